@@ -7,6 +7,7 @@ includes its solve, since it installs the conda packages in order to solve.
 
 import os
 import shutil
+import ssl
 import sys
 import tempfile
 from pathlib import Path
@@ -33,6 +34,7 @@ class Bench:
             **os.environ,
             "PATH": os.pathsep.join(path),
             "CONDA_OVERRIDE_CUDA": CUDA,
+            "MAMBA_SSL_VERIFY": ssl.get_default_verify_paths().cafile or "true",
             "PIXI_TLS_ROOT_CERTS": "native",
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         }

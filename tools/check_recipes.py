@@ -23,7 +23,7 @@ from envsolve.build.steps import Step, expanding, steps_for
 from envsolve.build.toolchain import Supplier
 from envsolve.engines import conda_solve
 from envsolve.errors import EnvsolveError, Unsatisfiable
-from envsolve.machine.describe import describe
+from envsolve.machine.describe import describe, this_system
 from envsolve.matrices.tables import load
 from envsolve.model.build import BuildOptions
 from envsolve.model.machine import MachineSpec
@@ -79,7 +79,7 @@ def note(series: str, cuda: str, **results: str) -> None:
 
 @cache
 def host() -> Host:
-    return Host("linux-64", glibc=describe(MachineSpec(gpus=("none",))).glibc)
+    return Host("linux-64", glibc=this_system().glibc)
 
 
 @cache

@@ -9,15 +9,14 @@ from pathlib import Path
 
 from envsolve.engines.conda_solve import solve
 from envsolve.install.packages import install_conda
-from envsolve.machine.describe import describe
-from envsolve.model.machine import MachineSpec
+from envsolve.machine.describe import this_system
 from envsolve.model.plan import Host
 from envsolve.model.progress import SILENT
 from envsolve.model.request import Network
 
 
 def install_programs(folder: Path, specs: Sequence[str]) -> None:
-    machine = describe(MachineSpec(gpus=("none",)))
+    machine = this_system()
     host = Host(machine.platform, glibc=machine.glibc, macos=machine.macos)
     install_conda(solve(specs, host, Network()), folder, Network(), SILENT)
 

@@ -63,7 +63,7 @@ def test_a_hang_is_stopped_with_what_it_started(tmp_path):
     )
     prefix = environment_with(tmp_path / "env", source)
     outcome = run_steps(Launch(prefix / "bin/python", patience=5), ["load"], lambda step: None)
-    assert (outcome.step, "no progress" in outcome.problem) == ("load", True)
+    assert (outcome.step, outcome.stalled) == ("load", True)
     os.set_blocking(reader, True)
     with os.fdopen(reader, "rb") as pipe:
         assert pipe.read() == b"x"  # ends only when both processes have

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from envsolve.errors import BadInput, Conflict
+from envsolve.lock.targets import target_for
 from envsolve.machine.describe import describe
 from envsolve.model.machine import MachineSpec
-from envsolve.workflows.locking import target_for
 from tests.support.world import CPU, GPU, versions
 
 TF = f"--tf 2.4 {CPU}"

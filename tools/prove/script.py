@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from envsolve.errors import CheckFailed
-from envsolve.install.environments import python_of
+from envsolve.install.layout import python_of
 
 TIMEOUT = 900
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from envsolve.errors import BadInput
 from envsolve.install import environments
+from envsolve.install.layout import python_of
 
 _PYTHONS = ("bin/python", "bin/python3", "python.exe", "Scripts/python.exe")
 
@@ -27,4 +28,4 @@ def find_any(name: str | None, prefix: Path | None) -> Path:
 
 def python_in(prefix: Path) -> Path:
     found = (prefix / name for name in _PYTHONS if os.path.lexists(prefix / name))
-    return next(found, environments.python_of(prefix))
+    return next(found, python_of(prefix))

@@ -35,6 +35,7 @@ class Outcome:
     step: str | None  # the one that was running at the end
     problem: str | None  # None: every step passed
     output: str
+    stalled: bool = False
 
 
 def run_steps(launch: Launch, steps: Sequence[str], on_step: Callable[[str], None]) -> Outcome:
@@ -124,7 +125,7 @@ def _outcome(
         problem = _last_error(output) or f"Python ended early, with status {status}"
     else:
         problem = None
-    return Outcome(facts, step, problem, output)
+    return Outcome(facts, step, problem, output, stalled=status is None)
 
 
 def _crash(status: int) -> str | None:

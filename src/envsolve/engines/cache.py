@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from envsolve.model.progress import Reporter
 from envsolve.paths import cache_home
 
 POLL_SECONDS = 0.05
@@ -31,6 +32,18 @@ def held(
             with suppress(OSError):  # filelock starts again if it has locked a deleted file
                 path.unlink()
         lock.release()
+
+
+def announcing(message: str, reporter: Reporter) -> Callable[[float], None]:
+    """A pause that says once why it waits."""
+    unsaid = [message]
+
+    def pause(seconds: float) -> None:
+        if unsaid:
+            reporter.say(unsaid.pop())
+        time.sleep(seconds)
+
+    return pause
 
 
 @contextmanager

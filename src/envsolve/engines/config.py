@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from envsolve.engines.credentials import public
-from envsolve.engines.credentials import redact as redact
 from envsolve.engines.settings_files import conda_settings, is_on, pip_settings, uv_settings
 from envsolve.errors import BadInput
 from envsolve.model.lock import DEFAULT_INDEX

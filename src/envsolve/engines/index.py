@@ -16,7 +16,7 @@ from envsolve import files
 from envsolve.engines import config
 from envsolve.engines.credentials import public
 from envsolve.errors import MissingFile, NetworkError, OperationFailed
-from envsolve.model.lock import DEFAULT_INDEX, LOCAL_INDEX, CondaPackage, PypiPackage
+from envsolve.model.lock import DEFAULT_INDEX, LOCAL_INDEX, CondaPackage, PypiPackage, normalised
 from envsolve.model.request import Network
 from envsolve.paths import cache_home
 
@@ -41,7 +41,7 @@ def project_files(name: str, network: Network) -> list[IndexFile]:
 
 
 def files_on(index: config.Index, name: str, network: Network) -> list[IndexFile]:
-    name = _normalised(name)
+    name = normalised(name)
     page = index.url if index.flat else f"{index.url}/{name}/"
     if page.startswith("file:"):
         found = _read_local(local_path(page), index)
@@ -95,12 +95,8 @@ def _search(package: PypiPackage, network: Network) -> str | None:
     return None
 
 
-def _normalised(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
 def _project_of(filename: str) -> str:
-    return _normalised(
+    return normalised(
         filename.split("-")[0] if filename.endswith(".whl") else filename.rpartition("-")[0]
     )
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from envsolve import files
 from envsolve.errors import BadInput, EnvsolveError
 from envsolve.install import marker, prefixes, swap
-from envsolve.install.layout import python_of as python_of
 from envsolve.model.fields import did_you_mean
 from envsolve.model.lock import Lock, Target
 from envsolve.model.progress import SILENT, Reporter

@@ -10,7 +10,7 @@ from envsolve.install import cache
 from envsolve.install.jobs import Jobs
 from envsolve.install.supply import DOWNLOADS, Package, by_size
 from envsolve.lock import file as lock_file
-from envsolve.model.lock import Lock
+from envsolve.model.lock import LOCK_NAME, Lock
 from envsolve.model.progress import Reporter
 from envsolve.model.request import Network
 
@@ -34,7 +34,7 @@ def fill(folder: Path, lock: Lock, network: Network, reporter: Reporter) -> list
                     copy_whole(downloader.package(package), places[package])
 
         jobs.run([partial(save, package) for package in by_size([*places])])
-    lock_file.write(folder / lock_file.FILE_NAME, lock)
+    lock_file.write(folder / LOCK_NAME, lock)
     return sorted(places.values())
 
 
@@ -58,7 +58,7 @@ def _check(folder: Path, lock: Lock) -> None:
             raise BadInput(f"the TensorFlow of {target.name} has not been built yet", hints=[hint])
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is not a folder")
-    path = folder / lock_file.FILE_NAME
+    path = folder / LOCK_NAME
     if not path.exists() or (earlier := lock_file.read(path)) == lock:
         return
     if not any(place.exists() for place in _places(folder, earlier).values()):

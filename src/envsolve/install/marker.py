@@ -43,8 +43,8 @@ def read(prefix: Path) -> Marker | None:
         return None
     fields.format_version(FORMAT)
     try:
-        texts = map(fields.text, ("prefix", "digest", "target"))
-        return Marker(next(texts), next(texts), next(texts), fields.texts("records"))
+        made_at, digest, target = map(fields.text, ("prefix", "digest", "target"))
+        return Marker(made_at, digest, target, fields.texts("records"))
     except BadInput:
         return None
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from envsolve.files import write_text
+from envsolve.install.layout import Layout
 from envsolve.matrices.repairs import Repair, named
 from envsolve.model.lock import Target
 
@@ -24,13 +25,12 @@ def apply(names: Sequence[str], staging: Path, target: Target) -> None:
     repairs = [named(name) for name in names]
     if not repairs:
         return
-    windows = target.host.platform == "win-64"
-    site = "Lib/site-packages" if windows else f"lib/python{target.plan.python}/site-packages"
-    layout = _Layout(staging, site)
-    toolkit = [staging / TOOLKIT for repair in repairs if layout.gather_tools(repair)]
-    search = [path for repair in repairs for path in layout.every(repair.search)]
+    site = Layout(target.plan.python, windows=target.host.platform == "win-64").site
+    finder = _Finder(staging, site)
+    toolkit = [staging / TOOLKIT for repair in repairs if finder.gather_tools(repair)]
+    search = [path for repair in repairs for path in finder.every(repair.search)]
     settings = {
-        "preload": _load_order(path for repair in repairs for path in layout.libraries(repair)),
+        "preload": _load_order(path for repair in repairs for path in finder.libraries(repair)),
         "search": [*(folder / "bin" for folder in toolkit), *search],
         "toolkit": toolkit,
     }
@@ -41,7 +41,7 @@ def apply(names: Sequence[str], staging: Path, target: Target) -> None:
     write_text(staging / site / f"{HOOK}.pth", f"import {HOOK}; {HOOK}.install()\n")
 
 
-class _Layout:
+class _Finder:
     """Finds the patterns of the table in one environment."""
 
     def __init__(self, root: Path, site: str) -> None:

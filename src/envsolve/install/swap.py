@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from envsolve.engines.cache import held
+from envsolve.engines.cache import announcing, held
 from envsolve.install import trees
 from envsolve.install.marker import PENDING
 from envsolve.model.progress import Reporter
@@ -26,13 +26,7 @@ _RENAME_EXCHANGE = _RENAME_SWAP = 2
 @contextmanager
 def exclusively(prefix: Path, reporter: Reporter) -> Iterator[None]:
     """Wait until no other run works on the prefix."""
-    unsaid = [f"Waiting for another envsolve that is working on {prefix}"]
-
-    def wait(seconds: float) -> None:
-        if unsaid:
-            reporter.say(unsaid.pop())
-        time.sleep(seconds)
-
+    wait = announcing(f"Waiting for another envsolve that is working on {prefix}", reporter)
     with held(_beside(prefix, "lock"), wait, delete=True):
         yield
 

@@ -10,9 +10,8 @@ from envsolve.errors import BadInput
 from envsolve.files import parse_toml, read_text, write_text
 from envsolve.lock.reader import FORMAT, lock_from
 from envsolve.model.fields import Fields
-from envsolve.model.lock import Lock, Target
+from envsolve.model.lock import LOCK_NAME, Lock, Target
 
-FILE_NAME = "envsolve.lock"
 _HEADER = f"# Written by `envsolve lock`. Do not edit.\nformat = {FORMAT}\n"
 _WIDTH = 100
 
@@ -21,7 +20,7 @@ def read(path: Path | str) -> Lock:
     return loads(read_text(path), str(path))
 
 
-def loads(text: str, name: str = FILE_NAME) -> Lock:
+def loads(text: str, name: str = LOCK_NAME) -> Lock:
     if "\n<<<<<<< " in f"\n{text}":
         hint = "take either side's file whole, then run `envsolve lock`"
         raise BadInput(f"{name} has an unresolved merge conflict", hints=[hint])

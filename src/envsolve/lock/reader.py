@@ -1,6 +1,5 @@
 """A Lock from a parsed lock file, which may come from anyone: every value is checked."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import fields as dataclass_fields
 from functools import cache
@@ -15,6 +14,7 @@ from envsolve.model.lock import (
     Lock,
     PypiPackage,
     Target,
+    normalised,
 )
 from envsolve.model.machine import PLATFORMS
 from envsolve.model.plan import Driver, Host, Plan, Reason, SourceBuild
@@ -196,7 +196,7 @@ def _pypi(table: Fields) -> PypiPackage:
         depends=table.texts("depends", allowed.WORD),
         index=table.optional("index", allowed.WORD) or DEFAULT_INDEX,
     )
-    of_this_name = re.sub(r"[-_.]+", "-", package.filename.lower()).startswith(f"{package.name}-")
+    of_this_name = normalised(package.filename).startswith(f"{package.name}-")
     if not (of_this_name and package.filename.endswith(_ARCHIVES)):
         table.fail("filename", f"is not a wheel or an sdist of {package.name}")
     return package

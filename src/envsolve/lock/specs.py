@@ -8,7 +8,7 @@ from envsolve.errors import BadInput, Unsatisfiable
 from envsolve.lock import patterns
 from envsolve.matrices.package_rules import Rule, cap_rules, gpu_rules
 from envsolve.matrices.python_packages import pypi_names
-from envsolve.model.lock import CondaPackage
+from envsolve.model.lock import CondaPackage, normalised
 from envsolve.model.plan import Plan
 from envsolve.model.request import Request
 from envsolve.model.versions import major
@@ -40,7 +40,7 @@ class Specs:
 def name_of(requirement: str) -> str:
     """The normalised name in a requirement or a conda spec."""
     name = re.split(r"[^\w.-]", requirement.rpartition("::")[2].strip(), maxsplit=1)[0]
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return normalised(name)
 
 
 def target_name(plan: Plan) -> str:

@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from envsolve.engines.index import IndexFile
 from envsolve.lock.systems import system_of
 from envsolve.model.plan import Host
-from envsolve.model.versions import dotted
+from envsolve.model.versions import OLD_MANYLINUX, dotted
 
 _ARCHITECTURES = {
     "linux-64": "x86_64",
@@ -19,8 +19,7 @@ _ARCHITECTURES = {
     "osx-64": "x86_64|intel|universal2|universal|fat64",
     "osx-arm64": "arm64|universal2",
 }
-_OLD_NAMES = {"manylinux1": "manylinux_2_5", "manylinux2010": "manylinux_2_12"}
-_OLD_NAMES["manylinux2014"] = "manylinux_2_17"
+_OLD_NAMES = {name: f"manylinux_{glibc.replace('.', '_')}" for name, glibc in OLD_MANYLINUX.items()}
 
 
 class Fit(NamedTuple):

@@ -28,6 +28,11 @@ def describe(spec: MachineSpec) -> Machine:
     return replace(complete(merged(found, given)), spec=spec)
 
 
+def this_system() -> Machine:
+    """This machine, where its GPUs do not matter."""
+    return describe(MachineSpec(gpus=("none",)))
+
+
 def _flags(spec: MachineSpec) -> Facts:
     flags: list[tuple[str, str, Callable[[Any], object], object]] = [
         ("platform", "--platform", values.platform_named, spec.platform),

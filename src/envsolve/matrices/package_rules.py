@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 
-from envsolve.matrices.table import read_document
+from envsolve.matrices.table import range_of, read_document
 from envsolve.model.fields import Fields
 from envsolve.model.plan import Plan
 
@@ -70,7 +70,7 @@ def _rule(table: Fields) -> Rule:
     table.only(*_RANGES, *_LISTS, "supplies", "reason", "source")
     table.text("source")
     return Rule(
-        ranges={key: _range(table, key) for key in _RANGES if key in table},
+        ranges={key: range_of(table, key) for key in _RANGES if key in table},
         routes=table.texts("routes"),
         platforms=table.texts("platforms"),
         cpu_lacks=table.texts("cpu-lacks"),
@@ -80,10 +80,3 @@ def _rule(table: Fields) -> Rule:
         supplies=table.choice("supplies", ("cuda", "cudnn")) if "supplies" in table else None,
         reason=table.text("reason") if "caps" in table else None,
     )
-
-
-def _range(table: Fields, key: str) -> SpecifierSet:
-    try:
-        return SpecifierSet(table.text(key))
-    except InvalidSpecifier:
-        table.fail(key, "is not a range of versions")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 
-from envsolve.matrices.table import read_document, read_rows
+from envsolve.matrices.table import range_of, read_document, read_rows
 from envsolve.model.fields import Fields
 from envsolve.model.versions import DOTTED
 
@@ -126,12 +126,5 @@ def _part(table: Fields) -> _Part:
         {key: table.texts(key) for key in _ADDED + _REPLACED if key in table},
         {key: table.text(key, pattern) for key, pattern in _TEXTS.items() if key in table},
     )
-    ranges = {key: _range(table, key) for key in _RANGES if key in table}
+    ranges = {key: range_of(table, key) for key in _RANGES if key in table}
     return _Part(ranges, equals, table.optional("capability", DOTTED), contents)
-
-
-def _range(table: Fields, key: str) -> SpecifierSet:
-    try:
-        return SpecifierSet(table.text(key))
-    except InvalidSpecifier:
-        table.fail(key, "is not a range of versions")

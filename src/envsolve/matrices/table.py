@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NoReturn
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
 from envsolve.errors import BadInput
 from envsolve.files import parse_toml, read_text
 from envsolve.model.fields import Fields
@@ -65,3 +67,10 @@ def read_rows(name: str, folder: Path | None = None) -> Iterator[Row]:
 def read_document(name: str) -> Fields:
     """A TOML file, for facts that do not fit in rows."""
     return Fields(parse_toml(read_text(shipped("matrices") / name), name), name)
+
+
+def range_of(table: Fields, key: str) -> SpecifierSet:
+    try:
+        return SpecifierSet(table.text(key))
+    except InvalidSpecifier:
+        table.fail(key, "is not a range of versions")

@@ -1,13 +1,20 @@
 """Exact files, by name and hash. A lock names channels and indexes, never their addresses."""
 
+import re
 from dataclasses import dataclass
 
 from envsolve.model.plan import Host, Plan
 from envsolve.model.request import Request
 
+LOCK_NAME = "envsolve.lock"
 DEFAULT_CHANNEL = "conda-forge"
 DEFAULT_INDEX = "pypi"
 LOCAL_INDEX = "local"  # a wheel that was built here or given by the user, found by its hash
+
+
+def normalised(name: str) -> str:
+    """As packaging's `canonicalize_name`, whose module is slow to import."""
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 @dataclass(frozen=True)

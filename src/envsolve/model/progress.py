@@ -29,7 +29,7 @@ class Reporter:
 
     @contextmanager
     def task(self, title: str, total: int | None = None, *, unit: str = "") -> Iterator[Task]:
-        """Work that takes a while. With the unit `bytes`, sizes and speed are shown."""
+        """Work that takes a while. With the unit `bytes`, the amounts are shown as sizes."""
         yield Task()
 
 

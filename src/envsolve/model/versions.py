@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 DOTTED = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){0,3}")
+OLD_MANYLINUX = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": "2.17"}  # glibc
 
 
 @cache

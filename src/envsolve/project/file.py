@@ -9,6 +9,7 @@ from pathlib import Path
 from envsolve.errors import BadInput
 from envsolve.files import parse_toml, read_text
 from envsolve.model.fields import Fields
+from envsolve.model.lock import LOCK_NAME
 from envsolve.model.machine import Machine
 from envsolve.model.request import Request
 from envsolve.project.machines import Entry, Member, read_entries
@@ -16,7 +17,6 @@ from envsolve.project.wanted import KEYS, only, read_request
 
 FORMAT = 1
 FILE_NAME = "envsolve.toml"
-LOCK_NAME = "envsolve.lock"
 
 # A pyproject.toml that does not look like ours is never parsed, so its faults are not our errors.
 _OUR_TABLE = re.compile(r"""tool["']?\s*\.\s*["']?envsolve\b|^\s*envsolve\s*[.=]""", re.MULTILINE)

@@ -1,6 +1,5 @@
 """From a source plan to a wheel: the cache, the checks, the question, the toolchain, the run."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,12 +12,12 @@ from envsolve.build.recipe import digest, source_build
 from envsolve.build.runner import LOG, Runner, jobs_that_fitted
 from envsolve.build.script import script_for
 from envsolve.build.steps import steps_for
-from envsolve.engines.cache import held
+from envsolve.engines.cache import announcing, held
 from envsolve.errors import BadInput, Conflict, OperationFailed, Remedy
 from envsolve.install import cache, trees
-from envsolve.machine.describe import describe
+from envsolve.machine.describe import this_system
 from envsolve.model.build import BuildOptions
-from envsolve.model.machine import Machine, MachineSpec
+from envsolve.model.machine import Machine
 from envsolve.model.plan import Host, Plan
 from envsolve.model.progress import Reporter
 from envsolve.model.request import Network, Request
@@ -82,7 +81,7 @@ def build_wheel(
 
 def _builder(machine: Machine) -> Machine:
     """This machine. Its GPUs do not matter, and --ram may hold the build to less than it has."""
-    builder = describe(MachineSpec(gpus=("none",)))
+    builder = this_system()
     preflight.check_builder(builder)
     told = machine.spec.ram_gb if machine.spec.is_host else None
     return replace(builder, ram_gb=min(filter(None, (told, builder.ram_gb)), default=None))
@@ -125,13 +124,7 @@ def _supply(
 
 @contextmanager
 def _alone(work: Path, reporter: Reporter) -> Iterator[None]:
-    waiting = ["Waiting for another envsolve that is running the same build"]
-
-    def pause(seconds: float) -> None:
-        if waiting:
-            reporter.say(waiting.pop())
-        time.sleep(seconds)
-
+    pause = announcing("Waiting for another envsolve that is running the same build", reporter)
     with held(work.with_name(f"{work.name}.flock"), pause):
         yield
 

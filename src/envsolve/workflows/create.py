@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from envsolve.errors import BadInput, MissingFile
 from envsolve.install import environments, transaction
-from envsolve.machine.describe import describe
+from envsolve.install.layout import python_of
+from envsolve.lock.targets import target_for
+from envsolve.machine.describe import this_system
 from envsolve.model.build import BuildOptions
 from envsolve.model.lock import Lock, Target
-from envsolve.model.machine import Machine, MachineSpec
+from envsolve.model.machine import Machine
 from envsolve.model.plan import Plan
 from envsolve.model.progress import SILENT, Reporter
 from envsolve.model.request import Network, Request
@@ -52,7 +54,7 @@ class Environment:
     @property
     def python(self) -> Path:
         """The interpreter, which works with no activation."""
-        return environments.python_of(self.prefix)
+        return python_of(self.prefix)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -86,7 +88,7 @@ class _Creation:
         if order.name is not None or order.prefix is not None:
             transaction.preflight(environments.prefix_for(order.name, order.prefix), order.force)
         if order.lock:
-            target = locking.target_for(order.lock, self.machine, order.target)
+            target = target_for(order.lock, self.machine, order.target)
             return self._install(order.lock, target)
         if order.target:
             raise BadInput("--target chooses from a lock", hints=["add --lock, or leave it out"])
@@ -167,7 +169,7 @@ class _Creation:
     def _check_platform(self) -> None:
         if self.machine.spec.is_host:
             return
-        here = describe(MachineSpec(gpus=("none",))).platform
+        here = this_system().platform
         if self.machine.platform != here:
             raise BadInput(
                 f"an environment for {self.machine.platform} cannot be made on {here}",

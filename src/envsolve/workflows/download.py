@@ -5,23 +5,22 @@ from pathlib import Path
 
 from envsolve.errors import BadInput
 from envsolve.install.folder import fill
-from envsolve.lock.file import FILE_NAME
+from envsolve.lock.targets import target_for, target_named
 from envsolve.machine.describe import describe
-from envsolve.model.lock import Lock
+from envsolve.model.lock import LOCK_NAME, Lock
 from envsolve.model.progress import SILENT, Reporter
 from envsolve.model.request import Network
 from envsolve.project import file as project_file
 from envsolve.workflows.export import Source, lock_of
-from envsolve.workflows.locking import target_for, target_named
 
 
 def download(
     source: Source, folder: Path, network: Network, reporter: Reporter = SILENT
 ) -> tuple[Lock, list[Path]]:
     """The lock that the folder now holds, and the packages' files. Unless told, every target."""
-    own = source.lock and source.lock.resolve() == (folder / FILE_NAME).resolve()
+    own = source.lock and source.lock.resolve() == (folder / LOCK_NAME).resolve()
     if own or (folder / project_file.FILE_NAME).exists():
-        message = f"a download writes {FILE_NAME}, and would replace the one in {folder}"
+        message = f"a download writes {LOCK_NAME}, and would replace the one in {folder}"
         raise BadInput(message, hints=["choose a folder of its own"])
     lock, fresh = lock_of(source, network, reporter)
     if source.targets:

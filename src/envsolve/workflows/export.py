@@ -14,7 +14,7 @@ from envsolve.files import write_text
 from envsolve.lock.targets import target_for, target_named
 from envsolve.machine.describe import describe
 from envsolve.model.fields import did_you_mean
-from envsolve.model.lock import Lock, Target
+from envsolve.model.lock import LOCK_NAME, Lock, Target
 from envsolve.model.machine import MachineSpec
 from envsolve.model.progress import SILENT, Reporter
 from envsolve.model.request import Network, Request
@@ -71,7 +71,7 @@ def _format(form: Form, reporter: Reporter) -> Format:
     if form.name is not None and not _NAME.fullmatch(form.name):
         raise BadInput(f"conda does not allow {form.name!r} as the name of an environment")
     if form.output and _is_file(form.output):
-        if form.output.name in (project_file.FILE_NAME, project_file.LOCK_NAME):
+        if form.output.name in (project_file.FILE_NAME, LOCK_NAME):
             raise BadInput(
                 f"an export would replace {form.output}", hints=[f"try {kind.file_name}"]
             )
@@ -90,7 +90,7 @@ def lock_of(source: Source, network: Network, reporter: Reporter) -> tuple[Lock,
     flags, project = source.request, project_file.find()
     if source.lock and flags.flags():
         raise BadInput(f"--lock already says what is wanted, so {flags.flags()[0]} does not apply")
-    saved = project.lock_path if project else Path(project_file.LOCK_NAME)
+    saved = project.lock_path if project else Path(LOCK_NAME)
     if source.lock or (not flags.flags() and not project and saved.exists()):
         return conda_lock.read(source.lock or saved, reporter), False
     if project and not flags.flags() and saved.exists():

@@ -4,9 +4,10 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from envsolve.engines.config import redact
+from envsolve.engines.credentials import redact
 from envsolve.errors import BadInput, Conflict
 from envsolve.files import write_text
+from envsolve.machine.describe import this_system
 from envsolve.model.machine import MachineSpec
 from envsolve.model.progress import Reporter
 from envsolve.model.request import Request
@@ -85,17 +86,11 @@ def _machines(start: Start, folder: Path) -> dict[str, dict[str, object]]:
         machines[name] = {"nodes" if is_node_list(given) else "profile": _from(folder, given)}
         machines[name] |= facts
     if facts and not machines:
-        machines["main"] = {"platform": spec.platform or _this_platform(), **facts}
+        machines["main"] = {"platform": spec.platform or this_system().platform, **facts}
     if start.nodes:
         name = "cluster" if "cluster" not in machines else "cluster-nodes"
         machines[name] = {"nodes": _from(folder, str(start.nodes))}
     return machines
-
-
-def _this_platform() -> str:
-    from envsolve.machine.describe import describe
-
-    return describe(MachineSpec(gpus=("none",))).platform
 
 
 def _from(folder: Path, path: str) -> str:

@@ -9,7 +9,7 @@ from envsolve.lock import file as lock_file
 from envsolve.lock.changes import Change, changes
 from envsolve.lock.specs import name_of
 from envsolve.machine.describe import describe
-from envsolve.model.lock import Lock
+from envsolve.model.lock import LOCK_NAME, Lock
 from envsolve.model.machine import MachineSpec
 from envsolve.model.progress import Reporter
 from envsolve.model.request import Network, Request
@@ -43,7 +43,7 @@ class Subject:
     def of(cls, flags: Request, spec: MachineSpec, output: Path | None) -> "Subject":
         if not (project := project_file.find()):
             request = None if flags == Request() else flags
-            return cls(output or Path(lock_file.FILE_NAME), request, (), spec)
+            return cls(output or Path(LOCK_NAME), request, (), spec)
         team = members_of(project, flags)
         if team and spec.flags() and not output:
             hint = "add the machine to that file, or write a lock for it alone with -o FILE"

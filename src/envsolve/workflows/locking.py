@@ -11,8 +11,6 @@ from envsolve.lock.job import Job
 from envsolve.lock.specs import check_request, name_of
 from envsolve.lock.systems import system_of
 from envsolve.lock.targets import stack_of
-from envsolve.lock.targets import target_for as target_for
-from envsolve.lock.targets import target_named as target_named
 from envsolve.model.lock import LOCAL_INDEX, Lock, Target
 from envsolve.model.machine import Machine
 from envsolve.model.plan import Plan

@@ -7,11 +7,10 @@ from itertools import product
 from envsolve.errors import BadInput, Conflict
 from envsolve.export.ci.cells import Cell, Dropped, Matrix
 from envsolve.export.ci.reduce import REDUCTIONS
-from envsolve.matrices.tables import load
+from envsolve.matrices.builds import known_pythons
 from envsolve.model.plan import Plan
 from envsolve.model.progress import SILENT, Reporter
 from envsolve.model.request import Request
-from envsolve.model.versions import dotted
 from envsolve.project import file as project_file
 from envsolve.project.machines import Member
 from envsolve.resolve.planner import try_plan
@@ -75,10 +74,7 @@ def _axis(
 def _each_python(text: str) -> list[str]:
     """Those that some TensorFlow was built for. If there is none, the cells say why not."""
     allowed = parse(Request(python=text)).python
-    known = {python for binary in load().binaries for python in binary.pythons}
-    found = [
-        python for python in sorted(known, key=dotted) if allowed and allows_minor(allowed, python)
-    ]
+    found = [python for python in known_pythons() if allowed and allows_minor(allowed, python)]
     return found or [text]
 
 

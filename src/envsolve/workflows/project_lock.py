@@ -4,7 +4,7 @@ from pathlib import Path
 
 from envsolve.errors import BadInput
 from envsolve.lock import file as lock_file
-from envsolve.model.lock import Lock
+from envsolve.model.lock import LOCK_NAME, Lock
 from envsolve.model.machine import MachineSpec
 from envsolve.model.progress import Reporter
 from envsolve.model.request import Network, Request
@@ -25,7 +25,7 @@ def request_or_lock(
     if flags != Request():
         return with_project(flags), None
     if not path and network.folders:
-        path = Path(network.folders[0], lock_file.FILE_NAME)
+        path = Path(network.folders[0], LOCK_NAME)
     if path:
         from envsolve.export.conda_lock import read
 
@@ -39,7 +39,7 @@ def _lock_here(spec: MachineSpec, network: Network, reporter: Reporter) -> Lock 
     A lock that is current is never rewritten to suit this machine: it may be the team's.
     """
     project = project_file.find()
-    path = project.lock_path if project else Path(lock_file.FILE_NAME)
+    path = project.lock_path if project else Path(LOCK_NAME)
     team = members_of(project, Request()) if project else []
     if path.is_file():
         lock = lock_file.read(path)

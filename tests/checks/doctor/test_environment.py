@@ -141,7 +141,9 @@ def test_cudnn_counts_its_version_in_two_ways(number, version):
 
 
 def test_a_gpu_that_is_slow_to_start_is_no_error():
-    stalled = Outcome({}, "devices", "it made no progress for 120 seconds, and was stopped", "")
+    stalled = Outcome(
+        {}, "devices", "it made no progress for 120 seconds, and was stopped", "", True
+    )
     (finding,) = environment._failure(stalled, Machine(gpus=(Gpu(None, "9.0"),)), Wanted())
     assert (finding.code, finding.severity) == ("gpu-jit", "warning")
 

@@ -49,6 +49,7 @@ COPIES = {
     "ray": prefixed("(Worker pid=881, ip=10.0.0.1) "),
     "mpi": prefixed("[1,0]<stderr>:"),
     "syslog": prefixed("Apr 19 12:34:42 box kernel: [  652.483304] "),
+    "xorg": prefixed("[    23.407] (WW) NVIDIA(GPU-0): "),
     "nuls after a crash": lambda text: (
         b"start of the log, before the crash\n" * 2 + bytes(5000) + text.encode()
     ),

@@ -11,7 +11,7 @@ import pytest
 
 from envsolve.checks.doctor.libraries import SEARCH_PATH, cudnn_version
 from envsolve.engines.uv import run_uv
-from envsolve.install.environments import python_of
+from envsolve.install.layout import python_of
 from envsolve.model.request import Network
 from tests.support.programs import program
 from tools.prove.script import run_script

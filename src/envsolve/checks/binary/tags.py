@@ -8,10 +8,10 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import Tag
 
 from envsolve.matrices.builds import ANY_PLATFORM
-from envsolve.model.versions import dotted
+from envsolve.model.versions import OLD_MANYLINUX, dotted
 
-_OLD_MANYLINUX = {"1": "2.5", "2010": "2.12", "2014": "2.17"}
-_LINUX = re.compile(r"(?:linux|manylinux(1|2010|2014)|manylinux_(2)_([0-9]{1,3}))_(x86_64|aarch64)")
+_OLD = "|".join(OLD_MANYLINUX)
+_LINUX = re.compile(rf"(?:linux|({_OLD})|manylinux_(2)_([0-9]{{1,3}}))_(x86_64|aarch64)")
 _MACOS = re.compile(r"macosx_([0-9]{1,3})_([0-9]{1,3})_(\w+)")
 _MACS = {
     "x86_64": ("osx-64",),
@@ -38,7 +38,7 @@ def floors(tags: Iterable[Tag]) -> list[Floor]:
 
 def _floors(platform: str) -> list[Floor]:
     if linux := _LINUX.fullmatch(platform):
-        glibc = f"{linux[2]}.{linux[3]}" if linux[2] else _OLD_MANYLINUX.get(linux[1])
+        glibc = f"{linux[2]}.{linux[3]}" if linux[2] else OLD_MANYLINUX.get(linux[1])
         return [Floor("linux-64" if linux[4] == "x86_64" else "linux-aarch64", glibc)]
     if mac := _MACOS.fullmatch(platform):
         return [Floor(name, macos=f"{mac[1]}.{mac[2]}") for name in _MACS.get(mac[3], ())]

@@ -156,8 +156,7 @@ def _failure(outcome: Outcome, machine: Machine, wanted: Wanted) -> list[Finding
     found = diagnose([outcome.output], machine, wanted)
     if any(finding.severity == "error" for finding in found):
         return found
-    stalled = "no progress" in (outcome.problem or "")
-    if stalled and machine.gpus and outcome.step in ("devices", "convolution"):
+    if outcome.stalled and machine.gpus and outcome.step in ("devices", "convolution"):
         cause = "The GPU's first start is slow, as it is while the driver compiles a build's PTX."
         cure = "Let it finish once; this waits for up to an hour."
         evidence = outcome.problem or ""

@@ -27,7 +27,7 @@ _PREFIX = re.compile(
       | \([\w :.]{{0,40}}pid=\d{{1,9}}[^)\n]{{0,40}}\)            # Ray
       | [\w.-]{{1,64}}+\ {{1,20}}+\|(?=\ )                        # Compose
       | \#\d{{1,4}}\ \d{{1,6}}\.\d{{1,3}}                         # BuildKit
-      | \((?:WW|EE|II)\)\ NVIDIA(?:\([\w-]{1, 9}\))?:                # Xorg
+      | \((?:WW|EE|II)\)\ NVIDIA(?:\([\w-]{{1,9}}\))?:             # Xorg
       | NVRM: | remote: | std(?:err|out)\ [FP]\b
     )){{1,4}}""",
     re.VERBOSE,

@@ -14,11 +14,11 @@ from envsolve.model.machine import MachineSpec
 from envsolve.model.request import Network, Request
 from envsolve.workflows import build, planning
 
-EXAMPLES = [
+EXAMPLES = (
     "envsolve build --tf 2.10 --cpu core2",
     "envsolve build --tf 2.3 --machine old.toml -o wheels",
     "envsolve build --tf 2.3 --gpu 'GT 755M' --script",
-]
+)
 
 Script = Annotated[bool, Option("--script", help="Print the build as a shell script instead.")]
 Output = Annotated[

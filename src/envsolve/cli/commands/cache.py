@@ -1,5 +1,3 @@
-"""envsolve cache"""
-
 from typing import Annotated
 
 from typer import Argument, Typer
@@ -15,11 +13,11 @@ app = Typer(help="Show or empty the cache of downloads and index data.")
 
 
 @app.command(epilog="Examples:\n\nenvsolve cache info --json")
-def info(json: Json = False) -> None:
+def info(as_json: Json = False) -> None:
     """Show where the cache is, and what it holds."""
     parts = cache.parts()
     total, freed = sum(part.size for part in parts), sum(part.reclaimable for part in parts)
-    if json:
+    if as_json:
         listed = [part._asdict() for part in parts]
         print_json(
             {"path": str(cache_home()), "size": total, "reclaimable": freed, "parts": listed}
@@ -36,12 +34,12 @@ def clean(
     parts: Annotated[
         list[str] | None, Argument(metavar="[PART]...", help="As `cache info` names them.")
     ] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Empty the cache, or parts of it. Environments and built wheels stay."""
     removed = cache.clean(parts or ())
     freed = sum(part.reclaimable for part in removed)
-    if json:
+    if as_json:
         print_json({"removed": [part.name for part in removed], "freed": freed})
     else:
         print(f"Freed {size(freed)}")

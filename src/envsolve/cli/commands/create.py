@@ -17,12 +17,12 @@ from envsolve.model.request import Network, Request
 from envsolve.workflows.create import Environment, Order, create
 from envsolve.workflows.project_lock import request_or_lock
 
-EXAMPLES = [
+EXAMPLES = (
     "envsolve create --tf 2.4",
     "envsolve create --tf 2.15 --with pandas -p ./env",
     "envsolve create --tf 2.4 --gpu 8.6 --driver 470.57.02",
     "envsolve create --lock envsolve.lock",
-]
+)
 _TARGET = "The lock's machine or target; otherwise the one that fits."
 
 

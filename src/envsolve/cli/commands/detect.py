@@ -1,5 +1,3 @@
-"""`envsolve detect`."""
-
 import sys
 from collections import Counter
 from pathlib import Path

@@ -31,10 +31,10 @@ def command(
     name: Name = None,
     prefix: Prefix = None,
     report: Report = False,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Name the cause and the cure, from a log, an environment or the machine."""
-    if report and json:
+    if report and as_json:
         raise BadInput("give --report or --json, not both")
     named = name is not None or prefix is not None
     if log is not None and named:
@@ -47,7 +47,7 @@ def command(
         diagnosis = doctor.examine_environment(find_any(name, prefix), machine, TerminalReporter())
     else:
         diagnosis = doctor.examine_here(machine, TerminalReporter())
-    if json:
+    if as_json:
         print_json(diagnosis.to_json())
     elif report:
         from envsolve.checks.doctor.report import markdown

@@ -1,5 +1,3 @@
-"""envsolve download"""
-
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -33,7 +31,7 @@ def command(
             help="A machine or a target of the lock; otherwise all. Repeatable.",
         ),
     ] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Download everything that a lock needs, for a machine with no network."""
     from envsolve.workflows.download import download
@@ -42,7 +40,7 @@ def command(
     source = Source(request, spec, lock, tuple(targets or ()))
     saved, paths = download(source, folder, network, TerminalReporter())
     names, total = [t.name for t in saved.targets], sum(path.stat().st_size for path in paths)
-    if json:
+    if as_json:
         listed = [path.relative_to(folder).as_posix() for path in paths]
         where = str(folder.absolute())
         print_json({"folder": where, "targets": names, "files": listed, "size": total})

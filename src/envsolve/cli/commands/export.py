@@ -1,5 +1,3 @@
-"""envsolve export"""
-
 import sys
 from typing import Annotated
 
@@ -38,7 +36,7 @@ def command(
         str | None, Option("--name", "-n", metavar="NAME", help="The environment's name.")
     ] = None,
     output: Output = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Write a lock as a file that conda, pip, uv or Docker installs."""
     from envsolve.workflows.export import Form, Source, export
@@ -46,7 +44,7 @@ def command(
     reporter = TerminalReporter()
     source = Source(request, spec, lock, tuple(targets or ()))
     result = export(source, Form(format, output, name, pinned), network, reporter)
-    if json:
+    if as_json:
         print_json(
             {
                 "format": format,

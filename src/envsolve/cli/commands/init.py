@@ -1,5 +1,3 @@
-"""envsolve init"""
-
 from pathlib import Path
 from typing import Annotated
 
@@ -37,7 +35,7 @@ def command(
     ] = None,
     nodes: Nodes = None,
     force: Annotated[bool, Option("--force", help="Replace an envsolve.toml.")] = False,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Write envsolve.toml, from flags or from an old project's files."""
     from envsolve.workflows.init import Start, init
@@ -45,7 +43,7 @@ def command(
     reporter = TerminalReporter()
     started = init(Path(), Start(request, spec, old_file, nodes), reporter, force=force)
     project, wanted = started.project, started.project.request
-    if json:
+    if as_json:
         print_json(
             {
                 "path": str(project.path.absolute()),

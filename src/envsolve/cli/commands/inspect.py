@@ -1,5 +1,3 @@
-"""`envsolve inspect`."""
-
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option

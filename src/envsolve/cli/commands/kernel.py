@@ -1,5 +1,3 @@
-"""envsolve kernel"""
-
 from typing import Annotated
 
 from typer import Option
@@ -24,7 +22,7 @@ def command(
         str | None, Option("--display-name", metavar="TEXT", help="What Jupyter calls it.")
     ] = None,
     remove: Annotated[bool, Option("--remove", help="Take the kernel away again.")] = False,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Register an environment as a Jupyter kernel."""
     environment = environments.find(name, prefix)
@@ -34,7 +32,7 @@ def command(
         folder = removed[0]
     else:
         raise BadInput(f"{environment} is not registered as a kernel")
-    if json:
+    if as_json:
         result = {"kernel": folder.name, "path": str(folder), "prefix": str(environment)}
         print_json({**result, "registered": not remove})
     else:

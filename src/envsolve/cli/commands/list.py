@@ -1,5 +1,3 @@
-"""envsolve list"""
-
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +10,17 @@ from envsolve.install import environments
 EXAMPLES = ("envsolve list", "envsolve list -n tf-2.4")
 
 
-def command(name: Name = None, prefix: Prefix = None, json: Json = False) -> None:
+def command(name: Name = None, prefix: Prefix = None, as_json: Json = False) -> None:
     """List the environments, or with -n or -p the packages that one was made with."""
     if name is None and prefix is None:
-        _environments(json)
+        _environments(as_json)
     else:
-        _packages(environments.find(name, prefix), json)
+        _packages(environments.find(name, prefix), as_json)
 
 
-def _environments(json: bool) -> None:
+def _environments(as_json: bool) -> None:
     found = [_summary(prefix) for prefix in environments.every()]
-    if json:
+    if as_json:
         print_json({"environments": found})
     elif found:
         print_table(
@@ -56,13 +54,13 @@ def _row(one: dict[str, Any]) -> tuple[str, ...]:
     return name, one["tensorflow"] or "?", one["python"] or "?", device or "?", one["prefix"]
 
 
-def _packages(prefix: Path, json: bool) -> None:
+def _packages(prefix: Path, as_json: bool) -> None:
     if not (installed := environments.installed(prefix)):
         raise BadInput(f"{prefix} has lost its lock", hints=["make it again with `create --force`"])
     target = installed[1]
     rows = [(p.name, p.version, "conda", p.channel, p.filename) for p in target.conda]
     rows += [(p.name, p.version, "pypi", p.index, p.filename) for p in target.pypi]
-    if json:
+    if as_json:
         keys = ("name", "version", "kind", "source", "filename")
         packages = [dict(zip(keys, row, strict=True)) for row in sorted(rows)]
         print_json({**_summary(prefix), "packages": packages})

@@ -16,11 +16,11 @@ from envsolve.model.machine import MachineSpec
 from envsolve.model.request import Network, Request
 from envsolve.workflows import lock_update
 
-EXAMPLES = [
+EXAMPLES = (
     "envsolve lock --tf 2.4 --with pandas",
     "envsolve lock --check",
     "envsolve lock --upgrade pandas",
-]
+)
 _MOST_MACHINES = 6
 
 

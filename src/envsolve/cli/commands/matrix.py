@@ -1,5 +1,3 @@
-"""envsolve matrix"""
-
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -69,7 +67,7 @@ def command(
     runner: Annotated[str | None, _one("--runner", "LABEL", "For jobs without CUDA.")] = None,
     gpu_runner: Annotated[str | None, _one("--gpu-runner", "LABEL", "For jobs with CUDA.")] = None,
     output: Output = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Cross TensorFlow versions, Pythons and machines into a CI matrix of those that work."""
     from envsolve.export.ci.render import Rendering, render
@@ -77,7 +75,7 @@ def command(
     from envsolve.workflows.matrix_machines import Machines
 
     reporter = TerminalReporter()
-    rendering = Rendering("json" if json else format, workflow, run, source, runner, gpu_runner)
+    rendering = Rendering("json" if as_json else format, workflow, run, source, runner, gpu_runner)
     machines = Machines(spec, platform or (), machine or (), nodes or (), target or ())
     axes = Axes(tf or (), python or (), machines)
     result = matrix(axes, request, reporter, allow_source=allow_source, reduce=reduce)

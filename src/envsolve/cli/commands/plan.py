@@ -6,11 +6,11 @@ from envsolve.model.machine import MachineSpec
 from envsolve.model.request import Request
 from envsolve.workflows import planning
 
-EXAMPLES = [
+EXAMPLES = (
     "envsolve plan --tf 2.4",
     "envsolve plan --tf 2.10 --platform win-64 --gpu 'RTX 3060'",
     "envsolve plan --machine cluster.toml --keep-driver --json",
-]
+)
 
 
 def command(request: Request, spec: MachineSpec, as_json: Json = False) -> None:

@@ -1,5 +1,3 @@
-"""envsolve run"""
-
 from typing import Annotated
 
 from typer import Argument, Exit

@@ -1,5 +1,3 @@
-"""envsolve shell"""
-
 from typer import Exit
 
 from envsolve.cli.options import Name, Prefix

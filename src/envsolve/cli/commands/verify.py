@@ -28,13 +28,13 @@ def command(
     prefix: Prefix = None,
     full: Full = False,
     bench: Bench = False,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Prove that an environment works: train a model, and say which device ran it."""
     folder = find_any(name, prefix)
     result = verify_environment(folder, full=full, bench=bench, reporter=TerminalReporter())
     verdict = judge(result.timings) if result.timings else None
-    if json:
+    if as_json:
         print_json(
             {"prefix": str(folder), **result.to_json(), "bench": verdict and verdict._asdict()}
         )

@@ -10,10 +10,10 @@ from envsolve.model.plan import Plan
 from envsolve.model.request import Request
 from envsolve.workflows import planning
 
-EXAMPLES = [
+EXAMPLES = (
     "envsolve versions",
     "envsolve versions --gpu 'Tesla K80' --driver 470.57.02 --keep-driver",
-]
+)
 
 
 def command(
