@@ -1,21 +1,18 @@
 """How `envsolve matrix` scales with cells and with nodes: `python -m benchmarks.matrix`.
 
-Each time is the least of several runs of the whole command. The limits are on CPU time, which other
-work on the machine changes least. It exits with 1 if one is missed.
+Each time is the median of runs that take turns. It exits with 1 if a limit is missed.
 """
 
 import json
-import os
-import shlex
-import subprocess
 import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from statistics import median
 
-RUNS = 5
+from benchmarks.measure import ENVSOLVE, run
+from tests.support.nodes import gpu_labels, listing, node
+
+RUNS = 11
 MACHINES = """
 [machines.laptop]
 [machines.desktop]
@@ -36,59 +33,35 @@ GPUS = (("Tesla-T4", "7.5"), ("NVIDIA-A100-SXM4-40GB", "8.0"), ("NVIDIA-L4", "8.
 DRIVERS = ("535.129.03", "550.120")
 
 
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    megabytes: float
-    cells: int
-
-
 def write_nodes(path: Path, count: int) -> None:
-    from tests.support.nodes import gpu_labels, listing, node
-
     kinds = [gpu_labels(*gpu, driver) for gpu in GPUS for driver in DRIVERS] + [{}]
     nodes = [node(f"node-{n}", kinds[n % len(kinds)], images=50) for n in range(count)]
     path.write_text(listing(nodes))
 
 
-def run_once(line: str, folder: Path) -> Cost:
-    command, start = [sys.executable, "-m", "envsolve", *shlex.split(line)], time.perf_counter()
-    with open(folder / "out", "w") as out:
-        child = subprocess.Popen(command, cwd=folder, stdout=out, stderr=subprocess.DEVNULL)
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-    wall = time.perf_counter() - start
-    if child.returncode:
-        raise SystemExit(f"envsolve {line} failed")
-    result = json.loads((folder / "out").read_text()) if "--json" in line else {}
-    cells = len(result.get("include", [])) + len(result.get("dropped", []))
-    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, cells)
-
-
-def measure(title: str, line: str, folder: Path) -> Cost:
-    walls, cpus, sizes, cells = zip(*(run_once(line, folder) for _ in range(RUNS)), strict=True)
-    cost = Cost(min(walls), min(cpus), max(sizes), cells[0])
-    print(
-        f"{title:12} {cost.wall:6.2f} s {cost.cpu:6.2f} s {cost.megabytes:5.0f} MB {cost.cells:5}"
-    )
-    return cost
-
-
 def main() -> int:
+    lines = {
+        "One `plan`": f"{ENVSOLVE} {PLAN}",
+        "A project's matrix": f"cd project && {ENVSOLVE} {CELLS} > ../cells.json",
+        "100 nodes": f"{ENVSOLVE} {NODES.format(100)}",
+        "1,000 nodes": f"{ENVSOLVE} {NODES.format(1000)}",
+    }
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts at its parent's
-            for count in (100, 1000):
-                pool.submit(write_nodes, folder / f"nodes-{count}.json", count).result()
-        print(f"{'':12} {'wall':>8} {'CPU':>8} {'peak':>8} cells")
-        plan = measure("plan", PLAN, folder)
-        few = measure("100 nodes", NODES.format(100), folder)
-        many = measure("1,000 nodes", NODES.format(1000), folder)
-        (folder / "envsolve.toml").write_text(MACHINES)
-        cells = measure("matrix", CELLS, folder)
+        for count in (100, 1000):
+            write_nodes(folder / f"nodes-{count}.json", count)
+        (folder / "project").mkdir()
+        (folder / "project/envsolve.toml").write_text(MACHINES)
+        rounds = [[run(line, folder).seconds for line in lines.values()] for _ in range(RUNS)]
+        peaks = [run(line, folder, sample=0.005).megabytes for line in lines.values()]
+        result = json.loads((folder / "cells.json").read_text())
+    plan, cells, few, many = times = list(map(median, zip(*rounds, strict=True)))
+    for title, seconds, peak in zip(lines, times, peaks, strict=True):
+        print(f"| {title} | {seconds:.2f} s | {peak:.0f} MB |")
     limits = [
-        (f"{cells.cells} cells against one plan", cells.cpu / plan.cpu, 5),
-        ("1,000 nodes against 100", many.cpu / few.cpu, 10),
-        ("MB for 1,000 nodes", many.megabytes, 200),
+        (f"{len(result['include'] + result['dropped'])} cells against one plan", cells / plan, 5),
+        ("1,000 nodes against 100", many / few, 10),
+        ("MB for 1,000 nodes", peaks[-1], 200),
     ]
     for title, figure, limit in limits:
         print(f"{title}: {figure:.1f} (limit {limit})")

@@ -1,8 +1,8 @@
 """envsolve beside pixi, conda-lock and micromamba: `python -m benchmarks.peers [STACK...]`.
 
 Every tool starts with an empty cache of its own, in a temporary folder that needs 30 GB. A warm
-figure is the median of runs that take turns; a cold one is a single run. The cold run of pixi
-includes its solve, since it installs the conda packages in order to solve.
+figure is the median of runs that take turns; a cold one is a single run. Every install is of the
+same locked files.
 """
 
 import os
@@ -16,13 +16,15 @@ from statistics import median
 from benchmarks import measure, peer_files
 from benchmarks.peer_files import CUDA, MAPPING
 from envsolve.lock.file import read
+from envsolve.model.lock import Target
 from tools.conda_programs import install_programs
 
 STACKS = {
     "2.4-gpu": "--tf 2.4 --gpu 8.6 --driver 470.57.02",
     "2.22-cpu": "--tf 2.22 --gpu none",
 }
-RUNS = 3
+RUNS = 15
+ENOUGH_SECONDS = 60  # a tool whose runs of one job have taken this long sits out the other turns
 Jobs = dict[str, str]  # a command line for each tool
 
 
@@ -63,24 +65,57 @@ class Bench:
         times: dict[str, list[float]] = {tool: [] for tool in jobs}
         for _ in range(runs):
             for tool, line in jobs.items():
-                self.run(f"{reset.get(tool, ':')}; sync")
-                times[tool].append(self.run(line).seconds)
+                if sum(times[tool]) < ENOUGH_SECONDS:
+                    self.run(f"{reset.get(tool, ':')}; sync")
+                    times[tool].append(self.run(line).seconds)
         report(title, {tool: median(values) for tool, values in times.items()}, "s")
 
     def memory(self, title: str, jobs: Jobs, reset: Jobs) -> None:
-        peaks = {}
+        costs = {}
         for tool, line in jobs.items():
             self.run(reset.get(tool, ":"))
-            peaks[tool] = self.run(line, sample=0.005).megabytes
-        report(title, peaks, "MB")
+            costs[tool] = self.run(line, sample=0.005)
+        report_memory(title, costs)
 
-    def installing(self) -> None:
-        target = read(self.root / "envsolve.lock").targets[0]
+    def locking(self, target: Target) -> None:
+        lock = f"envsolve lock {self.flags} -o new.lock"
+        pandas = f"{lock} --with pandas"
+        both = f"{pandas} --with-conda jq"  # pandas alone leaves the shipped conda packages be
+        peers = {
+            "pixi": "cd loose && pixi lock",
+            "conda-lock": "cd loose && conda-lock lock -f environment.yml -p linux-64 --micromamba "
+            f"--conda $(command -v micromamba) --with-cuda {CUDA} "
+            f'--pypi_to_conda_lookup_file "file://$PWD/{MAPPING}"',
+        }
+        solves = {
+            "envsolve": pandas,
+            "envsolve --refresh": f"{pandas} --refresh",
+            "envsolve --with-conda": both,
+            "envsolve --with-conda --refresh": f"{both} --refresh",
+        }
+        reset = dict.fromkeys(solves, "rm -f new.lock")
+        reset |= {"pixi": "rm -f loose/pixi.lock", "conda-lock": "rm -f loose/conda-lock.yml"}
+        for title, extra, jobs in (
+            ("`lock`, from a shipped lock", [], {"envsolve": lock, **peers}),
+            ("`lock --with pandas`", ["pandas"], solves | peers),
+        ):
+            peer_files.write_loose(self.root / "loose", target, *extra)
+            for tool, line in jobs.items():
+                self.run(f"{reset[tool]}; {line}")
+            self.compare(title, jobs, reset)
+        micromamba = "micromamba create -qy --dry-run -n x -f loose/conda-only.yml"
+        self.run(micromamba)
+        for title, ours in (("PyPI's side", pandas), ("both sides", both)):
+            self.memory(f"Solving {title}", {"envsolve": ours, "micromamba": micromamba}, reset)
+
+    def installing(self, target: Target) -> None:
         peer_files.write_exact(self.root / "exact", target)
+        self.run("cd exact && pixi lock && rm -rf .pixi")
         self.run("envsolve export explicit --lock envsolve.lock -o explicit.txt")
         self.run("envsolve export requirements --lock envsolve.lock -o requirements.txt")
         self.empty_caches()
-        create = f"envsolve create {self.flags} --no-verify -p ours"
+        verified = f"envsolve create {self.flags} -p ours"
+        create = f"{verified} --no-verify"
         jobs = {
             "envsolve": create,
             "pixi": "cd exact && pixi install",
@@ -92,45 +127,17 @@ class Bench:
         imports = {tool: f"{p}/bin/python -c 'import tensorflow'" for tool, p in prefixes.items()}
         cold = {tool: self.run(line, sample=0.1) for tool, line in jobs.items()}
         report("`create --no-verify`, cold", {t: cost.seconds for t, cost in cold.items()}, "s")
-        report("Memory to install, cold", {t: cost.megabytes for t, cost in cold.items()}, "MB")
+        report_memory("Installing, cold", cold)
         self.compare("The first import after that", imports, {}, runs=1)
         self.compare("`create --no-verify`, warm", jobs, reset)
         self.compare("The first import after that", imports, {}, runs=1)
+        self.compare("Later imports", imports, {}, runs=3)
         same = {"envsolve": create, "envsolve plan": f"envsolve plan {self.flags}"}
-        self.compare("`create` when it already matches", same, {}, runs=11)
-        self.memory("Memory to install, warm", {"envsolve": create}, reset)
-
-    def locking(self) -> None:
-        reset = {
-            "envsolve": "rm -f new.lock",
-            "envsolve --refresh": "rm -f new.lock",
-            "pixi": "rm -f loose/pixi.lock",
-            "conda-lock": "rm -f loose/conda-lock.yml",
-        }
-        lock = f"envsolve lock {self.flags} -o new.lock"
-        peers = {
-            "pixi": "cd loose && pixi lock",
-            "conda-lock": "cd loose && conda-lock lock -f environment.yml -p linux-64 --micromamba "
-            f"--conda $(command -v micromamba) --with-cuda {CUDA} "
-            f'--pypi_to_conda_lookup_file "file://$PWD/{MAPPING}"',
-        }
-        target = read(self.root / "envsolve.lock").targets[0]
-        for title, extra in (
-            ("`lock`, from a shipped lock", ()),
-            ("`lock --with pandas`", ("pandas",)),
-        ):
-            peer_files.write_loose(self.root / "loose", target, *extra)
-            ours = " --with ".join([lock, *extra])
-            jobs = {"envsolve": ours, **peers}
-            jobs |= {"envsolve --refresh": f"{ours} --refresh"} if extra else {}
-            for tool, line in jobs.items():
-                self.run(f"{reset[tool]}; {line}")
-            self.compare(title, jobs, reset)
-        solve = "micromamba create -qy --dry-run -n x -f loose/conda-only.yml"
-        self.run(solve)
-        both = f"{lock} --with pandas --with-conda jq"  # so that each engine has a solve to do
-        self.run(f"rm new.lock; {both}")
-        self.memory("Memory to solve", {"envsolve": both, "micromamba": solve}, reset)
+        self.compare("`create` when it already matches", same, {})
+        self.run(f"{verified} --force")
+        self.memory("Installing, warm", {"envsolve": create}, reset)
+        first = {"envsolve": imports["envsolve"]}
+        self.compare("The first import, once any `create` has verified", first, {}, runs=1)
 
 
 def report(title: str, figures: dict[str, float], unit: str) -> None:
@@ -142,17 +149,24 @@ def report(title: str, figures: dict[str, float], unit: str) -> None:
     print(f"| {title} | {ours:.{digits}f} {unit} | {', '.join(others)} |", flush=True)
 
 
+def report_memory(title: str, costs: dict[str, measure.Cost]) -> None:
+    report(f"{title}: resident", {tool: cost.megabytes for tool, cost in costs.items()}, "MB")
+    report(f"{title}: private", {tool: cost.private for tool, cost in costs.items()}, "MB")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         programs = Path(scratch, "programs")
+        os.environ["ENVSOLVE_HOME"] = str(Path(scratch, "home"))
         install_programs(programs, ["pixi", "micromamba"])
         for name in sys.argv[1:] or STACKS:
             print(f"\n{name}\n\n| Job | envsolve | Others |\n| --- | --- | --- |")
             with tempfile.TemporaryDirectory(dir=scratch) as root:
                 bench = Bench(Path(root), programs, STACKS[name])
                 bench.run(f"envsolve lock {bench.flags}")
-                bench.installing()
-                bench.locking()
+                target = read(bench.root / "envsolve.lock").targets[0]
+                bench.locking(target)
+                bench.installing(target)
 
 
 if __name__ == "__main__":

@@ -3,13 +3,12 @@
 Each figure is the median of runs that take turns. It exits with 1 if a limit is missed.
 """
 
-import shlex
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from benchmarks.measure import run
+from benchmarks.measure import ENVSOLVE, PYTHON, run
 
 RUNS = 21
 MACHINES = {
@@ -20,17 +19,14 @@ MACHINES = {
 
 
 def main() -> int:
-    python, envsolve = (
-        shlex.quote(str(Path(sys.executable).with_name(n))) for n in ("python", "envsolve")
-    )
     missed = False
     print("| Machine | `import typer` | `plan` | `versions` | plan / typer | versions / plan |")
     with tempfile.TemporaryDirectory() as folder:
         for title, flags in MACHINES.items():
             lines = [
-                f"{python} -c 'import typer'",
-                f"{envsolve} plan --tf 2.4 {flags}",
-                f"{envsolve} versions {flags}",
+                f"{PYTHON} -c 'import typer'",
+                f"{ENVSOLVE} plan --tf 2.4 {flags}",
+                f"{ENVSOLVE} versions {flags}",
             ]
             rounds = [[run(line, Path(folder)).seconds for line in lines] for _ in range(RUNS)]
             typer, plan, versions = map(median, zip(*rounds, strict=True))

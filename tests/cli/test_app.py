@@ -56,7 +56,7 @@ def test_completion_offers_commands_and_flags(monkeypatch):
         monkeypatch.setenv("_ENVSOLVE_COMPLETE", "complete_bash")
         monkeypatch.setenv("COMP_WORDS", line)
         monkeypatch.setenv("COMP_CWORD", str(line.count(" ")))
-        return python("from envsolve.cli.app import main; main()").stdout.split()
+        return python("from envsolve.__main__ import main; main()").stdout.split()
 
     assert offered("envsolve cr") == ["create"]
     assert offered("envsolve plan --keep") == ["--keep-driver"]

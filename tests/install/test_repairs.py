@@ -14,6 +14,7 @@ from envsolve.install.repairs import HOOK, apply
 from envsolve.matrices.repairs import named, needed
 from envsolve.model.lock import Target
 from envsolve.model.plan import Host
+from envsolve.paths import cache_home
 from tests.support.locks import cpu_plan, cuda_plan
 from tests.support.pythons import SITE, environment_with
 from tools.standin import build_library
@@ -75,6 +76,22 @@ def test_the_environment_wins_over_another_cuda_even_after_a_move(bare, other_cu
     assert flags == f'--xla_gpu_cuda_data_dir="{toolkit}"'
     assert ptxas == str(toolkit / "bin/ptxas")
     assert (toolkit / "nvvm/libdevice/libdevice.10.bc").is_file()
+
+
+def test_the_order_of_the_libraries_is_remembered_and_a_damaged_note_is_not(bare):
+    def order():
+        repair(bare)
+        settings = json.loads((bare / SITE / f"{HOOK}.json").read_text())
+        return [os.path.basename(path) for path in settings["preload"]]
+
+    first = order()
+    assert first.index("libcublasLt.so.11") < first.index("libcublas.so.11")
+    (note,) = cache_home().glob("unpacked/order-*")
+    note.write_text(json.dumps(json.loads(note.read_text())[::-1]))
+    assert order() == first[::-1]
+    for damage in ('["lib/libcu', '["../../etc/libc.so"]', "7"):
+        note.write_text(damage)
+        assert order() == first
 
 
 def test_turned_off_the_other_cuda_wins(bare, other_cuda):

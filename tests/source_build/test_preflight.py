@@ -33,7 +33,7 @@ def refusal(monkeypatch):
     """Try a build on a described builder, and decline it."""
 
     def attempt(builder=BUILDER, options=None, cpu="nehalem", **resources):
-        monkeypatch.setattr(build, "describe", lambda spec: builder)
+        monkeypatch.setattr(build, "this_system", lambda: builder)
         monkeypatch.setattr(preflight, "measure", lambda *_: replace(ROOMY, **resources))
         told = Listener(answer=False)
         with pytest.raises(EnvsolveError) as caught:

@@ -1,4 +1,4 @@
-"""The entry point: finds the command, runs it, and turns every error into an exit status."""
+"""Finds the command, runs it, and turns every error into an exit status."""
 
 import os
 import sys
@@ -93,7 +93,3 @@ def _report(error: EnvsolveError, args: list[str]) -> int:
     else:
         print_error(error, own[:1])
     return error.exit_status
-
-
-def main() -> None:
-    sys.exit(run(sys.argv[1:]))

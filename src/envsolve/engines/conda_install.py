@@ -9,13 +9,6 @@ from envsolve.engines.config import channel_url
 from envsolve.model.lock import CondaPackage
 
 
-def load() -> None:
-    """Import rattler ahead of its use."""
-    import asyncio  # noqa: F401
-
-    import rattler  # noqa: F401
-
-
 def contents(package: CondaPackage, folder: Path) -> Path:
     """Where the package's files are: rattler's name for it in a cache."""
     return folder / f"{package.name}-{package.version}-{package.build}"

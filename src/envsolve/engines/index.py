@@ -4,6 +4,8 @@ import hashlib
 import json
 import os
 import re
+import sys
+import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +23,8 @@ from envsolve.model.request import Network
 from envsolve.paths import cache_home
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
+_FILE = {"filename", "url"}  # the keys that mark a file in a JSON page
+_PARSING = threading.Lock()  # a page can take tens of MB, and threads parse no faster together
 
 
 class IndexFile(NamedTuple):
@@ -73,8 +77,10 @@ def urls_of(package: CondaPackage | PypiPackage, network: Network) -> list[str]:
 
 def local_path(url: str) -> Path:
     """The path that a `file:` address names."""
-    from urllib.request import url2pathname
-
+    if sys.platform == "win32":
+        from urllib.request import url2pathname
+    else:
+        url2pathname = unquote  # which is all that it does there, and its module is slow to import
     parts = urlsplit(url)
     share = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"
     return Path(url2pathname(share + parts.path))
@@ -135,11 +141,13 @@ def _fetch(page: str, index: config.Index) -> list[IndexFile]:
         if index.name != DEFAULT_INDEX and error.status == 403:
             return []  # how an index in a storage bucket says that it lacks a project
         raise
-    text, base = response.content.decode(errors="replace"), public(response.url)
+    base = public(response.url)
     try:
-        if "json" in response.headers.get("Content-Type", ""):
-            return [_from_json(entry, base, index.name) for entry in json.loads(text)["files"]]
-        found = parse_html(text, base, index.name)
+        with _PARSING:
+            text = response.content.decode(errors="replace")
+            if "json" in response.headers.get("Content-Type", ""):
+                return _parse_json(text, base, index.name)
+            found = parse_html(text, base, index.name)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise _not_an_index(page) from None
     if not found and "<form" in text.lower():
@@ -154,6 +162,16 @@ def _not_an_index(page: str) -> NetworkError:
 
 def _absolute(link: str, base: str) -> str:
     return public(link if link.startswith(("https://", "http://")) else urljoin(base, link))
+
+
+def _parse_json(text: str, base: str, index: str) -> list[IndexFile]:
+    """Each entry shrinks as soon as it is read."""
+    page = json.loads(
+        text, object_hook=lambda t: _from_json(t, base, index) if t.keys() >= _FILE else t
+    )
+    if not all(isinstance(file, IndexFile) for file in page["files"]):
+        raise ValueError("an entry has no address")
+    return list(page["files"])
 
 
 def _from_json(entry: dict[str, Any], base: str, index: str) -> IndexFile:

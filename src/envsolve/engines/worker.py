@@ -12,8 +12,9 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import Any, ParamSpec, Self, TypeVar
 
 from envsolve.engines.credentials import redact
@@ -22,9 +23,13 @@ from envsolve.errors import EnvsolveError, OperationFailed
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_START = (
-    "import sys; sys.path[:] = sys.argv[1:]; from envsolve.engines.worker import serve; serve()"
-)
+_START = """
+import gc, sys
+gc.set_threshold(100_000)
+sys.path[:] = sys.argv[2:]
+from envsolve.engines.worker import serve
+serve(sys.argv[1].split())
+"""
 
 
 def call(function: Callable[P, T], *args: P.args, **options: P.kwargs) -> T:
@@ -40,12 +45,12 @@ def call(function: Callable[P, T], *args: P.args, **options: P.kwargs) -> T:
 
 
 class Worker:
-    """One process, which starts at once and serves one call at a time."""
+    """One process, which starts at once, imports `modules`, and serves one call at a time."""
 
-    def __init__(self, environ: dict[str, str] | None = None) -> None:
+    def __init__(self, environ: dict[str, str] | None = None, modules: Sequence[str] = ()) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)],
+            [sys.executable, "-c", _START, " ".join(modules), *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -83,13 +88,16 @@ class Worker:
         return result  # type: ignore[no-any-return]
 
 
-def serve() -> None:
+def serve(modules: Sequence[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(calls,), daemon=True).start()
     try:
+        with suppress(ImportError):  # the call that needs it reports that
+            for module in modules:
+                import_module(module)
         while True:
             answers.write(pickle.dumps(_answer(calls.get())))
             answers.flush()

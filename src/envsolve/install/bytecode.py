@@ -25,8 +25,8 @@ _PAYLOAD = Path(__file__).with_name("payloads") / "compile_files.py"
 
 def link(wheel: Wheel, root: Path) -> None:
     """Put what the cache has beside the wheel's sources."""
-    entry, places = _entry_of(wheel), _places(wheel)
-    if entry.is_whole():
+    if (entry := _entry_of(wheel)).is_whole():
+        places = _places(wheel)
         trees.link_files(entry.folder, root, [(f, places[f]) for f in entry.files if f in places])
 
 

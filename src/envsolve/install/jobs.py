@@ -4,8 +4,8 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import ParamSpec, Self, TypeVar
 
 from envsolve.engines.patience import Stop
@@ -16,7 +16,22 @@ T = TypeVar("T")
 
 THREADS = 48
 WORKERS = min((os.cpu_count() or 1) + 1, 4)  # about 40 MB each
+_MODULES = ("asyncio", "rattler", "envsolve.engines.conda_install")
 _GRACE = 2  # seconds for threads to tidy up; one that waits on a silent server is left behind
+
+
+_early: list[Worker] = []
+
+
+@contextmanager
+def head_start() -> Iterator[None]:
+    """Start the worker of an install now, so that it loads rattler while the caller plans."""
+    with Worker(modules=_MODULES) as worker:
+        _early.append(worker)
+        try:
+            yield
+        finally:
+            _early.clear()
 
 
 class Jobs:
@@ -56,18 +71,40 @@ class Jobs:
                 thread.join(max(deadline - time.monotonic(), 0))
             raise
 
+    def start(self, step: Callable[[], object]) -> Callable[[], None]:
+        """Run a step beside the caller. The result waits for it, and raises its failure."""
+        outcome: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+        threading.Thread(target=self._work, args=([step], outcome), daemon=True).start()
+
+        def wait() -> None:
+            if failure := _next(outcome):
+                raise failure
+
+        return wait
+
     def call(self, function: Callable[P, T], *args: P.args, **options: P.kwargs) -> T:
         """Run a function in a worker process, once one is free."""
         with self._slots:
             with self._guard:
                 self.stop.pause()
                 if not self._idle:
-                    self._workers.append(self._closing.enter_context(Worker()))
-                    self._idle.append(self._workers[-1])
+                    self._add(Worker())
                 worker = self._idle.pop()
             result = worker.call(function, *args, **options)
             self._idle.append(worker)
             return result
+
+    def get_ready(self) -> None:
+        """Have one worker that has loaded rattler, or is loading it, and end any others."""
+        with self._guard:
+            for worker in self._idle:
+                worker.kill()
+            self._idle.clear()
+            self._add(_early.pop() if _early else Worker(modules=_MODULES))
+
+    def _add(self, worker: Worker) -> None:
+        self._workers.append(self._closing.enter_context(worker))
+        self._idle.append(worker)
 
     def _work(
         self,

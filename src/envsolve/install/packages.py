@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from envsolve import __version__, files
@@ -54,14 +55,20 @@ class Assembly:
     def run(self, network: Network, reporter: Reporter) -> None:
         with Jobs() as jobs:
             supply = Supply([*self.conda, *self.pypi], self.layout, jobs)
-            jobs.run([lambda: jobs.call(conda_install.load), supply.survey])
+            jobs.get_ready()
+            link_conda = partial(self._link_conda, supply)
+            linked = jobs.start(link_conda) if supply.survey(self.conda) else None
+            supply.survey(self.pypi)
             if missing := supply.missing():
                 with bytecode.compiling(supply, self.layout, self.work / "compiled"):
                     supply.fetch(missing, network, reporter)
             unbuilt = supply.missing()
             with reporter.task("Linking"):
-                wheels = [package for package in self.pypi if package not in unbuilt]
-                jobs.run([lambda: self._link_conda(supply), lambda: self._link(wheels, supply)])
+                if not linked:
+                    jobs.get_ready()  # the workers that unpacked would keep their memory
+                    linked = jobs.start(link_conda)
+                self._link([package for package in self.pypi if package not in unbuilt], supply)
+                linked()
                 self._merge_wheels()
             supply.build(self.staging, reporter)
             self._link(unbuilt, supply)
@@ -88,7 +95,6 @@ class Assembly:
         (self.work / "wheels").mkdir(exist_ok=True)
         for package in packages:
             assert isinstance(self.layout, Layout)
-            supply.jobs.stop.pause()
             wheel = Wheel(package.name, supply.entries[package], self.layout)
             wheel.install(self.work / "wheels", self.prefix)
             bytecode.link(wheel, self.work / "wheels")

@@ -7,14 +7,19 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
+from envsolve import __version__
+from envsolve.errors import OperationFailed
 from envsolve.files import write_text
 from envsolve.install.layout import Layout
+from envsolve.install.marker import digest_of
 from envsolve.matrices.repairs import Repair, named
 from envsolve.model.lock import Target
+from envsolve.paths import cache_home
 
 HOOK = "_envsolve_cuda"
 TOOLKIT = "share/envsolve-cuda"
@@ -29,8 +34,9 @@ def apply(names: Sequence[str], staging: Path, target: Target) -> None:
     finder = _Finder(staging, site)
     toolkit = [staging / TOOLKIT for repair in repairs if finder.gather_tools(repair)]
     search = [path for repair in repairs for path in finder.every(repair.search)]
+    libraries = [path for repair in repairs for path in finder.libraries(repair)]
     settings = {
-        "preload": _load_order(path for repair in repairs for path in finder.libraries(repair)),
+        "preload": _remembered_order(libraries, staging, target),
         "search": [*(folder / "bin" for folder in toolkit), *search],
         "toolkit": toolkit,
     }
@@ -77,6 +83,18 @@ def _link(file: Path, link: Path) -> None:
         link.symlink_to(os.path.relpath(file, link.parent))
     except OSError:  # Windows keeps symbolic links for administrators
         shutil.copy2(file, link)
+
+
+def _remembered_order(files: Sequence[Path], root: Path, target: Target) -> list[Path]:
+    """The same packages give the same order, and reading it takes a tenth of a warm install."""
+    by_name = {file.relative_to(root).as_posix(): file for file in files}
+    note = cache_home() / "unpacked" / f"order-{digest_of([__version__, *target.hashes, *by_name])}"
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return [by_name[name] for name in json.loads(note.read_bytes())]
+    order = _load_order(files)
+    with suppress(OperationFailed):  # only speed is lost
+        write_text(note, json.dumps([file.relative_to(root).as_posix() for file in order]))
+    return order
 
 
 def _load_order(files: Iterable[Path]) -> list[Path]:

@@ -5,10 +5,10 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envsolve.engines import conda_install
 from envsolve.engines.cache import entry_lock
-from envsolve.engines.download import Downloader
 from envsolve.errors import OperationFailed
 from envsolve.install import sdists, wheel_archive
 from envsolve.install.jobs import Jobs
@@ -17,6 +17,9 @@ from envsolve.install.store import Entry
 from envsolve.model.lock import CondaPackage, PypiPackage
 from envsolve.model.progress import Reporter, Task
 from envsolve.model.request import Network
+
+if TYPE_CHECKING:
+    from envsolve.engines.download import Downloader
 
 Package = CondaPackage | PypiPackage
 DOWNLOADS = 8
@@ -40,15 +43,18 @@ class Supply:
         self._sdists: dict[Package, Path] = {}
         self._downloads = threading.Semaphore(DOWNLOADS)
 
-    def survey(self) -> None:
-        """Find what the cache holds whole."""
-        self.ready = {package for package, entry in self.entries.items() if entry.is_whole()}
+    def survey(self, packages: Sequence[Package]) -> bool:
+        """Find which of these the cache holds whole, and say whether that is all of them."""
+        self.ready.update(package for package in packages if self.entries[package].is_whole())
+        return self.ready.issuperset(packages)
 
     def missing(self) -> list[Package]:
         return [package for package in self.entries if package not in self.ready]
 
     def fetch(self, missing: Sequence[Package], network: Network, reporter: Reporter) -> None:
         """Afterwards everything is ready, but for the sdists that `build` is to build."""
+        from envsolve.engines.download import Downloader
+
         size = sum(package.size for package in missing)
         with (
             reporter.task("Downloading", size, unit="bytes") as downloading,
@@ -68,7 +74,7 @@ class Supply:
                 ]
             )
 
-    def _one(self, package: Package, downloader: Downloader, unpacking: Task) -> None:
+    def _one(self, package: Package, downloader: "Downloader", unpacking: Task) -> None:
         with self._downloads:
             self.jobs.stop.pause()
             archive = downloader.package(package)

@@ -71,8 +71,7 @@ def install(
 
 
 def _digest(target: Target) -> str:
-    hashes = [p.sha256 for p in target.conda] + [p.sha256 for p in target.pypi]
-    return marker.digest_of([*hashes, *target.repairs])
+    return marker.digest_of([*target.hashes, *target.repairs])
 
 
 def _is_current(lock: Lock, target: Target, prefix: Path) -> bool:

@@ -26,9 +26,16 @@ def link_files(source: Path, target: Path, pairs: Iterable[tuple[str, str]]) -> 
     for old, new in pairs:
         folder = new.rpartition("/")[0]
         if folder not in made:
-            os.makedirs(f"{new_root}/{folder}", exist_ok=True)
+            _make_folder(f"{new_root}/{folder}")
             made.add(folder)
         link_file(f"{old_root}/{old}", f"{new_root}/{new}")
+
+
+def _make_folder(path: str) -> None:
+    try:
+        os.mkdir(path)  # most have their parent already, which makedirs would first look for
+    except OSError:
+        os.makedirs(path, exist_ok=True)
 
 
 def link_file(source: str, target: str) -> None:

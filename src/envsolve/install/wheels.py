@@ -4,7 +4,6 @@ import base64
 import configparser
 import csv
 import hashlib
-import io
 import posixpath
 import re
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ from envsolve.install.wheel_archive import is_inside
 
 _DATA = re.compile(r"[^/]+\.data/(purelib|platlib|scripts|headers|data)/(.+)")
 _ENTRY_POINT = re.compile(r"([\w.]+)\s*:\s*([\w.]+)\s*(\[.*\])?")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
 class Wheel:
@@ -34,6 +34,7 @@ class Wheel:
         self.places: dict[str, str] = {}
         self._scripts: dict[str, str] = {}
         site = layout.site
+        self._site = f"{site}/"
         folders = {"purelib": site, "platlib": site, "headers": f"{layout.headers}/{name}"}
         for file in entry.files:
             if not (data := ".data/" in file and _DATA.fullmatch(file)):
@@ -46,39 +47,44 @@ class Wheel:
     def install(self, root: Path, prefix: Path) -> None:
         """Put it under `root`, to be run from `prefix`."""
         trees.link_files(self.entry.folder, root, self.places.items())
-        rows = self._linked_rows()
+        lines = self._linked_lines()
         for name, content in self._launchers(prefix):
             if not is_inside(name):
                 raise OperationFailed(f"{self.name} has the script {name!r}, which leads outside")
-            rows.append(self._write(root, f"{self.layout.scripts}/{name}", content, 0o777))
+            lines.append(self._write(root, f"{self.layout.scripts}/{name}", content, 0o777))
         info = f"{self.layout.site}/{self.info}"
-        rows.append(self._write(root, f"{info}/INSTALLER", b"envsolve\n"))
-        record = io.StringIO()
-        csv.writer(record, lineterminator="\n").writerows([*rows, (f"{self.info}/RECORD", "", "")])
-        self._write(root, f"{info}/RECORD", record.getvalue().encode())
+        lines.append(self._write(root, f"{info}/INSTALLER", b"envsolve\n"))
+        lines.append(self._line(f"{info}/RECORD"))
+        self._write(root, f"{info}/RECORD", "".join(lines).encode())
 
-    def _linked_rows(self) -> list[tuple[str, ...]]:
+    def _linked_lines(self) -> list[str]:
+        """RECORD's lines for the linked files, with the hashes and sizes that the wheel gives."""
         rewritten = (f"{self.info}/RECORD", f"{self.info}/INSTALLER")
-        lines = self._text("RECORD").splitlines()
-        facts = {row[0]: row[1:] for row in csv.reader(lines) if len(row) == 3}
+        rows = csv.reader(self._text("RECORD").splitlines())
+        facts = {r[0]: f"{r[1]},{r[2]}" for r in rows if len(r) == 3 and "," not in r[1] + r[2]}
         return [
-            (self._recorded(place), *facts.get(file, ("", "")))
+            self._line(place, facts.get(file, ","))
             for file, place in self.places.items()
             if file not in rewritten
         ]
 
-    def _recorded(self, place: str) -> str:
-        inside = place.removeprefix(f"{self.layout.site}/")
-        return inside if inside != place else "../" * (self.layout.site.count("/") + 1) + place
+    def _line(self, place: str, facts: str = ",") -> str:
+        """Written by hand, as `csv.writer` takes half as long as the linking does."""
+        path = place.removeprefix(self._site)
+        if path == place:
+            path = "../" * self._site.count("/") + place
+        if _NEEDS_QUOTES.search(path):
+            path = '"' + path.replace('"', '""') + '"'
+        return f"{path},{facts}\n"
 
-    def _write(self, root: Path, place: str, content: bytes, mode: int = 0o666) -> tuple[str, ...]:
+    def _write(self, root: Path, place: str, content: bytes, mode: int = 0o666) -> str:
         path = root / place
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
         path.touch(mode)
         path.write_bytes(content)
         digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
-        return self._recorded(place), f"sha256={digest}", str(len(content))
+        return self._line(place, f"sha256={digest},{len(content)}")
 
     def _text(self, name: str) -> str:
         path = self.entry.folder / self.info / name

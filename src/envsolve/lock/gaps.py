@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from packaging.requirements import InvalidRequirement, Requirement
-
 from envsolve.lock.specs import name_of, owned
 from envsolve.model.lock import CondaPackage, Target
 from envsolve.model.request import Request
@@ -31,6 +29,8 @@ def conda_gaps(packages: Sequence[CondaPackage]) -> set[str]:
 
 
 def _wrong_versions(target: Target) -> Iterator[str]:
+    from packaging.requirements import InvalidRequirement, Requirement
+
     versions = {package.name: package.version for package in target.pypi}
     for text in target.pypi_specs:
         try:

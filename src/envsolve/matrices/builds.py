@@ -16,7 +16,7 @@ COMPANION_WHEELS = "generated/companion-wheels.csv"
 ANY_PLATFORM = "any"
 
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-_RELEASE = re.compile(r"[0-9]+(\.[0-9]+)+(\.post[0-9]+)?")
+RELEASE = re.compile(r"[0-9]+(\.[0-9]+)+(\.post[0-9]+)?")
 
 
 class CompanionWheel(NamedTuple):
@@ -46,7 +46,7 @@ def binary_of(row: Row) -> Binary:
     return Binary(
         route=row.choice("route", ("wheel", "conda")),
         package=row.text("package"),
-        version=row.text("version", _RELEASE),
+        version=row.text("version", RELEASE),
         platform=row.choice("platform", PLATFORMS),
         pythons=row.words("pythons", DOTTED) or row.fail("pythons", "is empty"),
         build=row.optional("build") or "",
@@ -67,7 +67,7 @@ def read_companion_wheels(folder: Path | None = None) -> tuple[CompanionWheel, .
     return tuple(
         CompanionWheel(
             package=row.text("package"),
-            version=row.text("version", _RELEASE),
+            version=row.text("version", RELEASE),
             platform=row.choice("platform", (*PLATFORMS, ANY_PLATFORM)),
             pythons=row.words("pythons", DOTTED),
             released=row.optional("released", _DATE) or "",

@@ -1,6 +1,7 @@
 """NVIDIA's side of the tables: toolkits, cuDNN, GPU architectures and drivers."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from envsolve.matrices.table import read_rows
 from envsolve.model.versions import DOTTED
@@ -33,8 +34,7 @@ class Cudnn:
     wheel_only: bool
 
 
-@dataclass(frozen=True)
-class Architecture:
+class Architecture(NamedTuple):
     capability: str
     name: str
     first_driver: str | None
@@ -43,8 +43,7 @@ class Architecture:
     open_modules: bool
 
 
-@dataclass(frozen=True)
-class DriverCommands:
+class DriverCommands(NamedTuple):
     systems: tuple[str, ...]
     newest: str
     open: str

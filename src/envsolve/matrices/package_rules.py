@@ -1,8 +1,8 @@
 """`caps.toml` and `gpu-packages.toml`: which packages and bounds a plan gets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
 
@@ -15,8 +15,7 @@ _RANGES = ("tensorflow", "cuda", "cudnn", "python", "gpu")
 _LISTS = ("routes", "platforms", "cpu-lacks", "caps", "conda", "pypi")
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     """The head of caps.toml explains the fields."""
 
     ranges: Mapping[str, SpecifierSet]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from envsolve.matrices.table import Row, read_rows
 from envsolve.model.binary import Binary
@@ -38,8 +39,7 @@ def _span(row: Row, first: str, last: str) -> Span:
     return Span(_numbers(row.text(first, DOTTED)), _numbers(row.optional(last, DOTTED) or ""))
 
 
-@dataclass(frozen=True)
-class BuildFact:
+class BuildFact(NamedTuple):
     route: str
     platforms: tuple[str, ...]
     releases: Span
@@ -72,15 +72,13 @@ def with_facts(binary: Binary, facts: tuple[BuildFact, ...]) -> Binary:
     return replace(binary, cpu_features=features, cudnn=cudnn, cudnn_exact=exact)
 
 
-@dataclass(frozen=True)
-class PtxReport:
+class PtxReport(NamedTuple):
     cc_major: int
     releases: Span
     verdict: str  # fails or unknown
 
 
-@dataclass(frozen=True)
-class Platform:
+class Platform(NamedTuple):
     name: str
     python_min: str
     glibc: str | None
@@ -90,8 +88,7 @@ class Platform:
     gpu_note: str | None
 
 
-@dataclass(frozen=True)
-class SourceStack:
+class SourceStack(NamedTuple):
     series: str
     bazel: str
     bazel_min: str
@@ -103,8 +100,7 @@ class SourceStack:
     note: str
 
 
-@dataclass(frozen=True)
-class Companion:
+class Companion(NamedTuple):
     package: str
     releases: str  # a version specifier
     version: str | None

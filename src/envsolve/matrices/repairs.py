@@ -1,8 +1,8 @@
 """`matrices/repairs.toml`: the steps that make an environment work with no activation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from envsolve.errors import BadInput
 from envsolve.matrices.table import read_document
@@ -12,8 +12,7 @@ from envsolve.model.plan import Plan
 FORMAT = 1
 
 
-@dataclass(frozen=True)
-class Repair:
+class Repair(NamedTuple):
     """The table's head explains the fields."""
 
     name: str

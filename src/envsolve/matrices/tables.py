@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from packaging.version import Version
 
 from envsolve.matrices import builds, nvidia, releases
+from envsolve.matrices.table import Row, read_rows
 from envsolve.model.binary import Binary
 from envsolve.model.versions import dotted, major, series_of
 
@@ -18,15 +19,15 @@ class Tables:
         self.ptx_reports = releases.read_ptx_reports()
         self._facts = releases.read_build_facts()
         self._architectures: dict[str, nvidia.Architecture | None] = {}
-        self._measured: dict[str, list[Binary]] = {}
+        self._rows: dict[str, list[Row]] = {}  # of the builds; a plan reads few of them
         self._completed: dict[tuple[str, str], tuple[Binary, ...]] = {}
-        for binary in builds.read_builds():
-            self._measured.setdefault(binary.version, []).append(binary)
+        for row in read_rows(builds.BUILDS):
+            self._rows.setdefault(row.text("version", builds.RELEASE), []).append(row)
 
     @cached_property
     def versions(self) -> tuple[str, ...]:
         """Every release, newest first."""
-        return tuple(sorted(self._measured, key=Version, reverse=True))
+        return tuple(sorted(self._rows, key=Version, reverse=True))
 
     @cached_property
     def series(self) -> tuple[str, ...]:
@@ -36,13 +37,13 @@ class Tables:
     @cached_property
     def binaries(self) -> tuple[Binary, ...]:
         """Every prebuilt TensorFlow, newest first."""
-        return tuple(
-            self.with_facts(b) for version in self.versions for b in self._measured[version]
-        )
+        rows = (row for version in self.versions for row in self._rows[version])
+        return tuple(self.with_facts(builds.binary_of(row)) for row in rows)
 
     def binaries_of(self, version: str, platform: str) -> tuple[Binary, ...]:
         if (version, platform) not in self._completed:
-            found = (b for b in self._measured.get(version, ()) if b.platform == platform)
+            rows = (row for row in self._rows.get(version, ()) if row.text("platform") == platform)
+            found = map(builds.binary_of, rows)
             self._completed[version, platform] = tuple(map(self.with_facts, found))
         return self._completed[version, platform]
 

@@ -63,6 +63,10 @@ class Target:
         return sum(p.size for p in self.conda) + sum(p.size for p in self.pypi)
 
     @property
+    def hashes(self) -> list[str]:
+        return [p.sha256 for p in self.conda] + [p.sha256 for p in self.pypi]
+
+    @property
     def needs_build(self) -> bool:
         """Whether its TensorFlow is a wheel that has not been built yet."""
         return self.plan.route == "source" and all(p.index != LOCAL_INDEX for p in self.pypi)

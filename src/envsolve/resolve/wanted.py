@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
+from typing import NamedTuple
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
@@ -22,8 +22,7 @@ _CHOSEN_BY_FLAG = {"python": "--python", "cudatoolkit": "--cuda", "cuda-version"
 _CHOSEN_BY_FLAG |= dict.fromkeys((*TENSORFLOWS, "tensorflow-base"), "--tf")
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(NamedTuple):
     versions: tuple[str, ...]  # of TensorFlow, newest first
     python: SpecifierSet | None
     cuda: SpecifierSet | None

@@ -52,13 +52,18 @@ class Environment:
         return self.target.plan
 
     @property
+    def name(self) -> str | None:
+        """None for one that was made with a prefix of its own."""
+        return environments.name_of(self.prefix)
+
+    @property
     def python(self) -> Path:
         """The interpreter, which works with no activation."""
         return python_of(self.prefix)
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "name": environments.name_of(self.prefix),
+            "name": self.name,
             "prefix": str(self.prefix),
             "python": str(self.python),
             "changed": self.changed,

@@ -1,8 +1,9 @@
 """`envsolve lock`: bring a lock file up to date, or check that it is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from envsolve.errors import BadInput
 from envsolve.lock import file as lock_file
@@ -22,16 +23,14 @@ from envsolve.workflows.locking import Locker, checked, members_of, solved_again
 _TIED_TO_TENSORFLOW = ("tensorflow", "tensorboard", "tf-", "keras")
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     path: Path
     lock: Lock
     written: bool = False
     changes: Sequence[Change] = ()
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(NamedTuple):
     """A lock file, and what it should hold."""
 
     path: Path

@@ -1,6 +1,6 @@
 import shlex
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -8,14 +8,14 @@ from envsolve.cli.options import Json, LockFile, Name, Prefix, Yes
 from envsolve.cli.output import print_json, print_labelled, print_table, size
 from envsolve.cli.plan_view import print_plan
 from envsolve.cli.reporter import TerminalReporter
-from envsolve.install.environments import name_of
-from envsolve.machine.describe import describe
+from envsolve.install.jobs import head_start
 from envsolve.model.build import BuildOptions
-from envsolve.model.lock import Target
 from envsolve.model.machine import MachineSpec
 from envsolve.model.request import Network, Request
-from envsolve.workflows.create import Environment, Order, create
-from envsolve.workflows.project_lock import request_or_lock
+
+if TYPE_CHECKING:
+    from envsolve.model.lock import Target
+    from envsolve.workflows.create import Environment
 
 EXAMPLES = (
     "envsolve create --tf 2.4",
@@ -44,33 +44,37 @@ def command(
 ) -> None:
     """Make an environment: plan, lock, install and verify."""
     reporter = TerminalReporter(yes=yes)
-    machine = describe(spec)
-    request, lock = request_or_lock(request, lock_file, spec, network, reporter)
 
-    def show(chosen: Target) -> None:
+    def show(chosen: "Target") -> None:
         print_plan(chosen.plan, sys.stderr if as_json else None)
         total = f", {size(chosen.size)} to download unless cached" if chosen.size else ""
         reporter.say(f"{len(chosen.conda) + len(chosen.pypi)} packages{total}")
 
-    order = Order(
-        machine, request, lock, target, name, prefix, force, not no_verify, build, network
-    )
-    made = create(order, reporter, show)
+    with head_start():
+        from envsolve.machine.describe import describe
+        from envsolve.workflows.create import Order, create
+        from envsolve.workflows.project_lock import request_or_lock
+
+        machine = describe(spec)
+        request, lock = request_or_lock(request, lock_file, spec, network, reporter)
+        order = Order(
+            machine, request, lock, target, name, prefix, force, not no_verify, build, network
+        )
+        made = create(order, reporter, show)
     if as_json:
         print_json(made.to_json())
     else:
         _print_result(made)
 
 
-def _print_result(made: Environment) -> None:
+def _print_result(made: "Environment") -> None:
     print()
     if made.verification:
         print(made.verification.summary)
         for note in made.verification.notes:
             print_labelled("note", note, "cyan")
     print(f"Created {made.prefix}" if made.changed else f"{made.prefix} is already up to date")
-    name = name_of(made.prefix)
-    which = shlex.join(["-n", name] if name else ["-p", str(made.prefix)])
+    which = shlex.join(["-n", made.name] if made.name else ["-p", str(made.prefix)])
     uses = [
         ["  Run", f"envsolve run {which} python train.py"],
         ["  Shell", f"envsolve shell {which}"],
