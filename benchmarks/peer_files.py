@@ -10,6 +10,8 @@ from envsolve.lock.specs import name_of
 from envsolve.model.lock import Target
 
 MAPPING = "mapping.json"
+VIRTUAL = "virtual-packages.yml"
+GLIBC = "2.28"
 CUDA = "11.4"  # what the benchmark's driver supports
 
 
@@ -20,6 +22,8 @@ def write_loose(folder: Path, target: Target, *extra: str) -> None:
     conda = [spec for spec in target.conda_specs if spec.split()[0] in in_conda]
     pypi = [*(spec for spec in target.pypi_specs if name_of(spec) in in_pypi), *extra]
     _write_pixi(folder, conda, pypi)
+    machine = {"__cuda": CUDA, "__glibc": GLIBC, "__linux": "5.10", "__unix": "0"}
+    (folder / VIRTUAL).write_text(yaml.safe_dump({"subdirs": {"linux-64": {"packages": machine}}}))
     environment = {
         "channels": ["conda-forge", "nodefaults"],
         "dependencies": [*conda, {"pip": pypi}],
@@ -45,7 +49,7 @@ def _write_pixi(folder: Path, conda: list[str], pypi: list[str]) -> None:
             "platforms": ["linux-64"],
             "conda-pypi-map": {"conda-forge": MAPPING},
         },
-        "system-requirements": {"cuda": CUDA, "libc": "2.28"},
+        "system-requirements": {"cuda": CUDA, "libc": GLIBC},
         "dependencies": {
             name: dict(zip(("version", "build"), rest or ["*"], strict=False))
             for name, *rest in words

@@ -1,12 +1,10 @@
 """envsolve beside pixi, conda-lock and micromamba: `python -m benchmarks.peers [STACK...]`.
 
-Every tool starts with an empty cache of its own, in a temporary folder that needs 30 GB. A warm
-figure is the median of runs that take turns; a cold one is a single run. Every install is of the
-same locked files.
+Every tool starts with an empty cache of its own, in a temporary folder that needs 30 GB. Each
+figure is the median of runs that take turns. Every install is of the same locked files.
 """
 
 import os
-import shutil
 import ssl
 import sys
 import tempfile
@@ -14,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import measure, peer_files
-from benchmarks.peer_files import CUDA, MAPPING
+from benchmarks.peer_files import CUDA, MAPPING, VIRTUAL
 from envsolve.lock.file import read
 from envsolve.model.lock import Target
 from tools.conda_programs import install_programs
@@ -24,7 +22,13 @@ STACKS = {
     "2.22-cpu": "--tf 2.22 --gpu none",
 }
 RUNS = 15
-ENOUGH_SECONDS = 60  # a tool whose runs of one job have taken this long sits out the other turns
+ENOUGH_SECONDS = 45  # a tool whose runs of one job have taken this long sits out the other turns
+CACHES = {
+    "envsolve": ("ENVSOLVE_HOME",),
+    "pixi": ("PIXI_CACHE_DIR",),
+    "micromamba and pip": ("MAMBA_ROOT_PREFIX", "PIP_CACHE_DIR"),
+}
+Costs = dict[str, measure.Cost]
 Jobs = dict[str, str]  # a command line for each tool
 
 
@@ -41,41 +45,41 @@ class Bench:
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         }
         self.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        self.empty_caches()
-
-    def empty_caches(self) -> None:
-        caches = self.root / "caches"
-        shutil.rmtree(caches, ignore_errors=True)
-        for name in (
-            "ENVSOLVE_HOME",
-            "PIXI_CACHE_DIR",
-            "MAMBA_ROOT_PREFIX",
-            "XDG_CACHE_HOME",
-            "PIP_CACHE_DIR",
-            "HOME",
-        ):
-            (caches / name).mkdir(parents=True)
-            self.environ[name] = str(caches / name)
+        for name in ("HOME", "XDG_CACHE_HOME", *(n for names in CACHES.values() for n in names)):
+            (root / "caches" / name).mkdir(parents=True)
+            self.environ[name] = str(root / "caches" / name)
 
     def run(self, line: str, sample: float = 0) -> measure.Cost:
         return measure.run(line, self.root, self.environ, sample=sample)
 
-    def compare(self, title: str, jobs: Jobs, reset: Jobs, runs: int = RUNS) -> None:
+    def turns(self, jobs: Jobs, reset: Jobs, runs: int, sample: float = 0) -> Costs:
         """`reset` undoes a tool's last run, and is not timed."""
-        times: dict[str, list[float]] = {tool: [] for tool in jobs}
+        costs: dict[str, list[measure.Cost]] = {tool: [] for tool in jobs}
         for _ in range(runs):
             for tool, line in jobs.items():
-                if sum(times[tool]) < ENOUGH_SECONDS:
+                if sum(cost.seconds for cost in costs[tool]) < ENOUGH_SECONDS:
                     self.run(f"{reset.get(tool, ':')}; sync")
-                    times[tool].append(self.run(line).seconds)
-        report(title, {tool: median(values) for tool, values in times.items()}, "s")
+                    costs[tool].append(self.run(line, sample))
+        return {tool: measure.Cost(*map(median, zip(*c, strict=True))) for tool, c in costs.items()}
+
+    def compare(self, title: str, jobs: Jobs, reset: Jobs, runs: int = RUNS) -> None:
+        report_time(title, self.turns(jobs, reset, runs))
+
+    def warmed(self, jobs: Jobs, reset: Jobs) -> Jobs:
+        """Run each job once. A peer that cannot do it gets a row that says why, and is left out."""
+        working = dict(jobs)
+        for tool, line in jobs.items():
+            try:
+                self.run(f"{reset[tool]}; {line}")
+            except SystemExit as failure:
+                if tool.startswith("envsolve"):
+                    raise
+                print(f"| {tool} fails | | {str(failure).strip().splitlines()[-1]} |")
+                del working[tool]
+        return working
 
     def memory(self, title: str, jobs: Jobs, reset: Jobs) -> None:
-        costs = {}
-        for tool, line in jobs.items():
-            self.run(reset.get(tool, ":"))
-            costs[tool] = self.run(line, sample=0.005)
-        report_memory(title, costs)
+        report_memory(title, self.turns(jobs, reset, 3, sample=0.005))
 
     def locking(self, target: Target) -> None:
         lock = f"envsolve lock {self.flags} -o new.lock"
@@ -84,7 +88,7 @@ class Bench:
         peers = {
             "pixi": "cd loose && pixi lock",
             "conda-lock": "cd loose && conda-lock lock -f environment.yml -p linux-64 --micromamba "
-            f"--conda $(command -v micromamba) --with-cuda {CUDA} "
+            f"--conda $(command -v micromamba) --virtual-package-spec {VIRTUAL} "
             f'--pypi_to_conda_lookup_file "file://$PWD/{MAPPING}"',
         }
         solves = {
@@ -94,15 +98,16 @@ class Bench:
             "envsolve --with-conda --refresh": f"{both} --refresh",
         }
         reset = dict.fromkeys(solves, "rm -f new.lock")
+        # uv asks again for what it fetched under --refresh, so an untimed run fills its cache.
+        for tool in ("envsolve", "envsolve --with-conda"):
+            reset[tool] += f"; {solves[tool]}; rm new.lock"
         reset |= {"pixi": "rm -f loose/pixi.lock", "conda-lock": "rm -f loose/conda-lock.yml"}
         for title, extra, jobs in (
             ("`lock`, from a shipped lock", [], {"envsolve": lock, **peers}),
             ("`lock --with pandas`", ["pandas"], solves | peers),
         ):
             peer_files.write_loose(self.root / "loose", target, *extra)
-            for tool, line in jobs.items():
-                self.run(f"{reset[tool]}; {line}")
-            self.compare(title, jobs, reset)
+            self.compare(title, self.warmed(jobs, reset), reset)
         micromamba = "micromamba create -qy --dry-run -n x -f loose/conda-only.yml"
         self.run(micromamba)
         for title, ours in (("PyPI's side", pandas), ("both sides", both)):
@@ -113,7 +118,6 @@ class Bench:
         self.run("cd exact && pixi lock && rm -rf .pixi")
         self.run("envsolve export explicit --lock envsolve.lock -o explicit.txt")
         self.run("envsolve export requirements --lock envsolve.lock -o requirements.txt")
-        self.empty_caches()
         verified = f"envsolve create {self.flags} -p ours"
         create = f"{verified} --no-verify"
         jobs = {
@@ -125,8 +129,9 @@ class Bench:
         prefixes = dict(zip(jobs, ("ours", "exact/.pixi/envs/default", "mamba"), strict=True))
         reset = {tool: f"rm -rf {prefix}" for tool, prefix in prefixes.items()}
         imports = {tool: f"{p}/bin/python -c 'import tensorflow'" for tool, p in prefixes.items()}
-        cold = {tool: self.run(line, sample=0.1) for tool, line in jobs.items()}
-        report("`create --no-verify`, cold", {t: cost.seconds for t, cost in cold.items()}, "s")
+        emptied = {t: " ".join([reset[t], *(f"caches/{n}/*" for n in CACHES[t])]) for t in jobs}
+        cold = self.turns(jobs, emptied, RUNS, sample=0.1)
+        report_time("`create --no-verify`, cold", cold)
         report_memory("Installing, cold", cold)
         self.compare("The first import after that", imports, {}, runs=1)
         self.compare("`create --no-verify`, warm", jobs, reset)
@@ -149,7 +154,11 @@ def report(title: str, figures: dict[str, float], unit: str) -> None:
     print(f"| {title} | {ours:.{digits}f} {unit} | {', '.join(others)} |", flush=True)
 
 
-def report_memory(title: str, costs: dict[str, measure.Cost]) -> None:
+def report_time(title: str, costs: Costs) -> None:
+    report(title, {tool: cost.seconds for tool, cost in costs.items()}, "s")
+
+
+def report_memory(title: str, costs: Costs) -> None:
     report(f"{title}: resident", {tool: cost.megabytes for tool, cost in costs.items()}, "MB")
     report(f"{title}: private", {tool: cost.private for tool, cost in costs.items()}, "MB")
 

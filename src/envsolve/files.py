@@ -96,25 +96,30 @@ def _too_deep(name: str) -> BadInput:
     return BadInput(f"{name} is nested deeper than the limit of {MAX_DEPTH} levels")
 
 
-def write_text(path: Path, text: str) -> None:
-    """Replace a file in one step, so that a reader sees the old text or the new."""
+def write_text(path: Path, text: str, *, flush: bool = True) -> None:
+    """Replace a file in one step, so that a reader sees the old text or the new.
+
+    `flush` makes that hold after a power cut too. During an install it can wait seconds, for all
+    that was unpacked to reach the disk.
+    """
     try:
         if path.exists() and not path.is_file() and not path.is_dir():
             path.write_bytes(text.encode())  # a pipe or a device cannot be replaced
         else:
-            _replace(Path(os.path.realpath(path)), text.encode())
+            _replace(Path(os.path.realpath(path)), text.encode(), flush)
     except OSError as error:
         raise OperationFailed(f"cannot write {path}: {error.strerror or error}") from None
 
 
-def _replace(path: Path, data: bytes) -> None:
+def _replace(path: Path, data: bytes, flush: bool) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(draft, "xb") as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            if flush:
+                file.flush()
+                os.fsync(file.fileno())
         if path.exists():
             draft.chmod(stat.S_IMODE(path.stat().st_mode))
         draft.replace(path)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from envsolve.engines.download import keep_local
+from envsolve.files import write_text
 from envsolve.install.environments import prefix_for
 from envsolve.paths import cache_home
 from tests.support.installs import (
@@ -20,6 +21,18 @@ from tests.support.installs import (
     saved,
     unshare,
 )
+
+
+def test_condas_list_of_environments_gains_and_loses_it(mirror, prefix, cli, monkeypatch, tmp_path):
+    monkeypatch.delenv("ENVSOLVE_HOME")
+    for name in ("HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "user"))
+    known = tmp_path / "user/.conda/environments.txt"
+    write_text(known, "/opt/conda\n")
+    put(app_lock(mirror, "1.0"), prefix)
+    assert known.read_text() == f"/opt/conda\n{prefix}\n"
+    assert cli("remove -p", prefix).status == 0
+    assert known.read_text() == "/opt/conda\n"
 
 
 def test_list_and_remove(mirror, prefix, cli, monkeypatch):

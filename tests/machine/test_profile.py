@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from envsolve.errors import BadInput
 from envsolve.files import parse_toml
 from envsolve.machine import profile
+from envsolve.machine.complete import complete
 from envsolve.machine.cpu import cpu_named
 from envsolve.machine.gpu import gpu_named
 from envsolve.model.fields import Fields
@@ -34,8 +35,12 @@ MACHINES = st.builds(
 )
 
 
+def read(fields):
+    return complete(profile.facts_of(fields))
+
+
 def parsed(text):
-    return profile.from_fields(Fields(parse_toml(text, "box.toml"), "box.toml"))
+    return read(Fields(parse_toml(text, "box.toml"), "box.toml"))
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
@@ -43,7 +48,7 @@ def parsed(text):
 def test_a_machine_survives_both_formats(machine):
     assert parsed(profile.to_toml(machine)) == machine
     document = json.loads(json.dumps(profile.to_json(machine)))
-    assert profile.from_fields(Fields(document, "box.json")) == machine
+    assert read(Fields(document, "box.json")) == machine
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
@@ -60,7 +65,7 @@ def test_a_machine_survives_both_formats(machine):
 )
 def test_any_value_is_read_or_its_key_is_named(key, value):
     try:
-        assert profile.from_fields(Fields({key: value}, "box.toml")).platform
+        assert read(Fields({key: value}, "box.toml")).platform
     except BadInput as error:
         assert error.message.startswith(f"box.toml: {key}")
 

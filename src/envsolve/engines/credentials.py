@@ -9,6 +9,8 @@ _QUERY = re.compile(r"(://[^\s?]+\?)[^\s'\")]+")
 
 def public(url: str) -> str:
     """An address without its credentials."""
+    if "@" not in url and "/t/" not in url:  # an index page has thousands of such addresses
+        return url
     bare = _USER.sub("", url, count=1)
     return bare if url.startswith("file:") else _TOKEN.sub(r"\1", bare, count=1)
 

@@ -2,6 +2,7 @@
 
 import os
 import ssl
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ from envsolve.errors import BadInput, MissingFile, NetworkError
 
 T = TypeVar("T")
 CONNECTIONS = 16
+_ONCE = threading.Lock()  # or each of the first threads makes a session and loads the certificates
 
 _NETWORK_HINT = "check the network and the proxy settings, or use --offline with a filled cache"
 _LOGIN_HINT = "put the credentials in ~/.netrc, or in the address in .condarc or pip.conf"
@@ -43,7 +45,9 @@ class Refused(NetworkError):
 
 def session() -> requests.Session:
     """Shared by all threads. It checks no status and retries nothing: `get` does both."""
-    return _session(config.ca_bundles(), config.client_certificate())
+    trust = config.ca_bundles(), config.client_certificate()
+    with _ONCE:
+        return _session(*trust)
 
 
 def get(url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
@@ -142,7 +146,8 @@ class _Adapter(HTTPAdapter):
         self, request: Any, verify: Any, cert: Any = None
     ) -> Any:
         host, pool = super().build_connection_pool_key_attributes(request, bool(verify), None)
-        return host, ({**pool, "ssl_context": self._context()} if verify else pool)
+        with _ONCE:
+            return host, ({**pool, "ssl_context": self._context()} if verify else pool)
 
     def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
         conn.cert_reqs = "CERT_REQUIRED" if verify else "CERT_NONE"

@@ -35,7 +35,6 @@ class IndexFile(NamedTuple):
     upload_time: str | None = None  # ISO 8601
     yanked: bool = False
     requires_python: str | None = None
-    has_metadata: bool = False  # its METADATA is at `url + ".metadata"`
     index_name: str = DEFAULT_INDEX
 
 
@@ -126,7 +125,7 @@ def _read_cached(page: str, index: config.Index, network: Network) -> list[Index
         raise NetworkError(f"{page} is not in the cache", hints=["run once without --offline"])
     found = _fetch(page, index)
     with suppress(OperationFailed):  # a cache that cannot be written only costs time
-        files.write_text(path, json.dumps(found))
+        files.write_text(path, json.dumps(found), flush=False)
     return found
 
 
@@ -183,7 +182,6 @@ def _from_json(entry: dict[str, Any], base: str, index: str) -> IndexFile:
         entry.get("upload-time"),
         bool(entry.get("yanked")),
         entry.get("requires-python"),
-        bool(entry.get("core-metadata") or entry.get("dist-info-metadata")),
         index,
     )
 
@@ -212,7 +210,6 @@ def parse_html(text: str, base: str, index: str) -> list[IndexFile]:
         filename = unquote(link.partition("?")[0].rpartition("/")[2])
         if not filename.endswith((".whl", ".tar.gz", ".zip", ".tar.bz2", ".tgz")):
             continue
-        metadata = anchor.get("data-core-metadata") or anchor.get("data-dist-info-metadata")
         with suppress(ValueError):
             file = IndexFile(
                 filename,
@@ -221,7 +218,6 @@ def parse_html(text: str, base: str, index: str) -> list[IndexFile]:
                 upload_time=anchor.get("data-upload-time"),
                 yanked="data-yanked" in anchor,
                 requires_python=anchor.get("data-requires-python"),
-                has_metadata=metadata not in (None, "false"),
                 index_name=index,
             )
             found.append(file)

@@ -84,9 +84,11 @@ def _condarc_paths() -> list[Path]:
     folders += [exe.parent.parent for exe in _named("CONDA_EXE")]
     folders += [user, _home() / ".conda", _home(), *_named("CONDA_PREFIX")]
     paths = []
-    for folder in folders:
+    for folder in filter(os.path.isdir, folders):
+        parts = folder / "condarc.d"
         paths += [folder / ".condarc", folder / "condarc"]
-        paths += [*sorted(folder.glob("condarc.d/*.y*ml")), folder / ".mambarc"]
+        paths += sorted(parts.glob("*.y*ml")) if os.path.isdir(parts) else []
+        paths.append(folder / ".mambarc")
     return paths + _named("CONDARC", "MAMBARC")
 
 

@@ -75,13 +75,8 @@ def installed(prefix: Path) -> tuple[Lock, Target] | None:
 
 def register(prefix: Path) -> None:
     """Note it for `every`, and for the conda that editors ask, if the user has one."""
-    files.write_text(_note(prefix), str(prefix))
-    known = Path(os.path.expanduser("~/.conda/environments.txt"))
-    if known.is_file() and not os.environ.get("ENVSOLVE_HOME"):
-        with suppress(EnvsolveError):
-            lines = files.read_text(known).splitlines()
-            if str(prefix) not in lines:
-                files.write_text(known, "\n".join([*lines, str(prefix), ""]))
+    files.write_text(_note(prefix), str(prefix), flush=False)
+    _tell_conda(prefix, exists=True)
 
 
 def remove(name: str | None, prefix: Path | None, reporter: Reporter = SILENT) -> Path:
@@ -100,7 +95,18 @@ def remove(name: str | None, prefix: Path | None, reporter: Reporter = SILENT) -
             find(name, prefix)  # refuses it
     kernels.unregister(path)
     _note(path).unlink(missing_ok=True)
+    _tell_conda(path, exists=False)
     return path
+
+
+def _tell_conda(prefix: Path, *, exists: bool) -> None:
+    known = Path(os.path.expanduser("~/.conda/environments.txt"))
+    if known.is_file() and not os.environ.get("ENVSOLVE_HOME"):
+        with suppress(EnvsolveError):
+            lines = files.read_text(known).splitlines()
+            if (str(prefix) in lines) != exists:
+                lines = [line for line in lines if line != str(prefix)] + [str(prefix)] * exists
+                files.write_text(known, "".join(f"{line}\n" for line in lines))
 
 
 def _named_home() -> Path:

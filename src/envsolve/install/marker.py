@@ -52,7 +52,7 @@ def read(prefix: Path) -> Marker | None:
 def write(root: Path, marker: Marker) -> None:
     values = {"format": FORMAT, **marker._asdict()}
     lines = [f"{k} = {json.dumps(v, ensure_ascii=False, indent=2)}\n" for k, v in values.items()]
-    files.write_text(root / MARKER, "".join(lines))
+    files.write_text(root / MARKER, "".join(lines), flush=False)
 
 
 def differences(prefix: Path, digest: str) -> str | None:

@@ -108,8 +108,12 @@ class Assembly:
         lines = [f"==> {time.strftime('%Y-%m-%d %H:%M:%S')} <==", f"# cmd: envsolve {__version__}"]
         lines += [f"+{p.channel}/{p.subdir}::{p.name}-{p.version}-{p.build}" for p in self.conda]
         lines.append(f"# update specs: {[f'{p.name}={p.version}' for p in self.conda]}")
-        files.write_text(self.staging / "conda-meta" / "history", "\n".join(lines) + "\n")
+        files.write_text(
+            self.staging / "conda-meta" / "history", "\n".join(lines) + "\n", flush=False
+        )
         if self.layout:
             # Packages under the user's home would shadow the locked ones.
             variables = json.dumps({"PYTHONNOUSERSITE": "1"})
-            files.write_text(self.staging / "etc/conda/env_vars.d/envsolve.json", variables + "\n")
+            files.write_text(
+                self.staging / "etc/conda/env_vars.d/envsolve.json", variables + "\n", flush=False
+            )

@@ -42,9 +42,9 @@ def apply(names: Sequence[str], staging: Path, target: Target) -> None:
     }
     relative = {k: [os.path.relpath(p, staging / site) for p in v] for k, v in settings.items()}
     hook = Path(__file__).with_name("payloads") / "cuda_hook.py"
-    write_text(staging / site / f"{HOOK}.json", json.dumps(relative, indent=2) + "\n")
-    write_text(staging / site / f"{HOOK}.py", hook.read_text())
-    write_text(staging / site / f"{HOOK}.pth", f"import {HOOK}; {HOOK}.install()\n")
+    write_text(staging / site / f"{HOOK}.json", json.dumps(relative, indent=2) + "\n", flush=False)
+    write_text(staging / site / f"{HOOK}.py", hook.read_text(), flush=False)
+    write_text(staging / site / f"{HOOK}.pth", f"import {HOOK}; {HOOK}.install()\n", flush=False)
 
 
 class _Finder:
@@ -93,7 +93,9 @@ def _remembered_order(files: Sequence[Path], root: Path, target: Target) -> list
         return [by_name[name] for name in json.loads(note.read_bytes())]
     order = _load_order(files)
     with suppress(OperationFailed):  # only speed is lost
-        write_text(note, json.dumps([file.relative_to(root).as_posix() for file in order]))
+        write_text(
+            note, json.dumps([file.relative_to(root).as_posix() for file in order]), flush=False
+        )
     return order
 
 

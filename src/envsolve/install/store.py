@@ -6,6 +6,7 @@ the manifest gives. So a killed run, a deleted file, and an edit in any environm
 
 import json
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,14 +38,13 @@ class Entry:
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
-        """A folder to fill, which then becomes the entry. Hold the entry's lock."""
+        """A folder to fill and `seal`, which then becomes the entry. Hold the entry's lock."""
         for leftover in self.folder.parent.glob(f"{self.key}.*"):
             trees.delete(leftover)
         draft = self.folder.with_name(f"{self.key}.{os.urandom(4).hex()}")
         draft.mkdir(parents=True)
         try:
             yield draft
-            self.files = _seal(draft)
             trees.delete(self.folder)
             draft.rename(self.folder)
         finally:
@@ -59,7 +59,7 @@ class Entry:
             known = set(self.files)
             self.folder.mkdir(parents=True, exist_ok=True)
             trees.link_files(source, self.folder, [p for p in pairs if p[1] not in known])
-            self.files = _seal(self.folder, known | {new for _, new in pairs})
+            self.files = seal(self.folder, known | {new for _, new in pairs})
 
 
 def _facts(status: os.stat_result) -> list[int]:
@@ -67,15 +67,18 @@ def _facts(status: os.stat_result) -> list[int]:
     return [status.st_size, int(status.st_mtime), status.st_mode]
 
 
-def _seal(folder: Path, only: set[str] | None = None) -> list[str]:
+def seal(folder: Path, only: set[str] | None = None) -> list[str]:
+    """Write the manifest of a folder's files, and give their names."""
     manifest = {}
     now = folder.stat().st_mtime
     for name, entry in trees.walk(folder):
         if only is not None and name not in only:
             continue
-        if entry.is_file(follow_symlinks=False) and entry.stat().st_mtime > now - _RECENT:
+        status = os.lstat(entry.path)
+        if stat.S_ISREG(status.st_mode) and status.st_mtime > now - _RECENT:
             os.utime(entry.path, (now, now - _RECENT))  # so that an edit within a second shows
-        manifest[name] = _facts(os.lstat(entry.path))
+            status = os.lstat(entry.path)
+        manifest[name] = _facts(status)
     draft = folder / f"{MANIFEST}.tmp"
     draft.write_text(json.dumps(manifest, separators=(",", ":")))
     draft.replace(folder / MANIFEST)

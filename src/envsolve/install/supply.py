@@ -13,7 +13,7 @@ from envsolve.errors import OperationFailed
 from envsolve.install import sdists, wheel_archive
 from envsolve.install.jobs import Jobs
 from envsolve.install.layout import Layout
-from envsolve.install.store import Entry
+from envsolve.install.store import Entry, seal
 from envsolve.model.lock import CondaPackage, PypiPackage
 from envsolve.model.progress import Reporter, Task
 from envsolve.model.request import Network
@@ -90,6 +90,7 @@ class Supply:
             if not entry.is_whole():  # another run may have made it meanwhile
                 with entry.draft() as folder:
                     fill(folder)
+                    entry.files = self.jobs.call(seal, folder)
         self.ready.add(package)
 
     def _unpack(self, package: Package, archive: Path, folder: Path) -> None:

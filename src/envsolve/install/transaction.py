@@ -94,7 +94,7 @@ def _keep_lock(lock: Lock, root: Path) -> None:
 
     path, text = root / marker.LOCK_COPY, dumps(lock)
     if not path.is_file() or path.read_bytes() != text.encode():
-        files.write_text(path, text)
+        files.write_text(path, text, flush=False)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A machine as a document: the saved profile, an inline table of a project, and `detect --json`."""
+"""A machine as a document: the saved profile, and `detect --json`."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,6 @@ from typing import Any, TypeVar, cast
 
 from envsolve.errors import BadInput
 from envsolve.machine import facts as values
-from envsolve.machine.complete import complete
 from envsolve.machine.cpu import cpu_named, linux_flags
 from envsolve.machine.facts import Facts
 from envsolve.machine.gpu import Sighting, gpus_named, identify
@@ -25,15 +24,6 @@ _WORD = re.compile(r"[A-Za-z0-9_.+-]+")
 _SERIES = re.compile(r"[0-9]{1,2}\.[0-9]")
 
 T = TypeVar("T")
-
-
-def from_fields(fields: Fields) -> Machine:
-    facts = facts_of(fields)
-    try:
-        return complete(facts)
-    except BadInput as error:
-        where = f"{fields.file}: {fields.path}" if fields.path else fields.file
-        raise BadInput(f"{where}: {error.message}", hints=error.hints) from None
 
 
 def facts_of(fields: Fields) -> Facts:

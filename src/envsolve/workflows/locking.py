@@ -117,22 +117,6 @@ def lock_machine(
     return locker.lock(request, [Member(request, machine)])
 
 
-def lock_project(
-    project: Project,
-    network: Network,
-    reporter: Reporter,
-    *,
-    use_shipped: bool = True,
-    previous: Lock | None = None,
-) -> Lock:
-    """One lock for the project's machines, or for this one if it names none."""
-    from envsolve.machine.describe import describe
-    from envsolve.model.machine import MachineSpec
-
-    members = members_of(project, Request()) or [Member(project.request, describe(MachineSpec()))]
-    return Locker(network, reporter, use_shipped, previous).lock(project.request, members)
-
-
 def members_of(project: Project, flags: Request) -> list[Member]:
     """The project's machines, with those that are alike as one."""
     alike: dict[tuple[Request, Machine], list[str]] = {}

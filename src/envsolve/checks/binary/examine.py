@@ -27,7 +27,6 @@ class Inspection:
     declared: frozenset[Target]  # the GPU code that its headers list
     libraries: tuple[str, ...]  # NVIDIA's, that it loads
     linked: tuple[str, ...]  # those of them without which it does not import
-    glibc_symbols: str | None
     glibcxx_symbols: str | None
     uses_avx: bool | None
     notes: tuple[str, ...]
@@ -59,7 +58,6 @@ def examine(
         declared=frozenset(contents.headers.targets),
         libraries=tuple(sorted(linked | opened)) if binary.cuda else tuple(sorted(linked)),
         linked=tuple(sorted(linked)),
-        glibc_symbols=found.newest("GLIBC"),
         glibcxx_symbols=found.newest("GLIBCXX"),
         uses_avx=found.uses_avx,
         notes=tuple(_notes(label, binary, contents)),
