@@ -95,12 +95,16 @@ class Jobs:
             return result
 
     def get_ready(self) -> None:
-        """Have one worker that has loaded rattler, or is loading it, and end any others."""
+        """Add a worker that has loaded rattler, or is loading it."""
         with self._guard:
-            for worker in self._idle:
-                worker.kill()
-            self._idle.clear()
             self._add(_early.pop() if _early else Worker(modules=_MODULES))
+
+    def keep_only(self, count: int) -> None:
+        """End idle workers past this number, since each keeps the memory of what it unpacked."""
+        with self._guard:
+            while self._idle and len(self._workers) > count:
+                self._workers.remove(worker := self._idle.pop())
+                worker.kill()
 
     def _add(self, worker: Worker) -> None:
         self._workers.append(self._closing.enter_context(worker))

@@ -64,9 +64,7 @@ class Assembly:
                     supply.fetch(missing, network, reporter)
             unbuilt = supply.missing()
             with reporter.task("Linking"):
-                if not linked:
-                    jobs.get_ready()  # the workers that unpacked would keep their memory
-                    linked = jobs.start(link_conda)
+                linked = linked or jobs.start(link_conda)
                 self._link([package for package in self.pypi if package not in unbuilt], supply)
                 linked()
                 self._merge_wheels()

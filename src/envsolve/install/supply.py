@@ -83,6 +83,7 @@ class Supply:
         else:
             self._fill(package, partial(self._unpack, package, archive))
         unpacking.advance()
+        self.jobs.keep_only(len(self.entries) - len(self.ready) - len(self._sdists))
 
     def _fill(self, package: Package, fill: Callable[[Path], None]) -> None:
         entry = self.entries[package]

@@ -143,10 +143,10 @@ def _library(part: str, plan: Plan, search: Search, solution: Solution) -> Itera
 
 
 def _driver(plan: Plan, driver: Driver) -> Iterator[str]:
-    span = (
-        f"from {driver.min} to the {driver.max} branch" if driver.max else f"{driver.min} or later"
-    )
-    yield f"CUDA {plan.cuda} on {'this GPU' if plan.gpus else 'any GPU'} needs a driver {span}"
+    needed = f"driver {driver.min} or later"
+    if driver.max:
+        needed = f"a driver from {driver.min} to the {driver.max} branch"
+    yield f"CUDA {plan.cuda} on {'this GPU' if plan.gpus else 'any GPU'} needs {needed}"
     toolkit = load().toolkit(plan.cuda or "")
     if toolkit and driver.installed and driver.action == "keep":
         own = min((driver_floor(toolkit, windows=w, ptx=True) for w in (True, False)), key=dotted)
