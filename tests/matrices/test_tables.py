@@ -32,6 +32,11 @@ def test_every_cuda_build_has_a_toolkit_a_cudnn_and_gpu_code():
         assert binary.sass, binary
 
 
+def test_no_toolkit_from_12_asks_for_curand_which_its_wheels_never_load():
+    asking = [t.version for t in load().toolkits if any("curand" in name for name in t.sonames)]
+    assert asking[-1] == "11.8"
+
+
 def test_source_stacks_name_known_toolkits():
     tables = load()
     assert all(tables.toolkit(cuda) for stack in tables.source_stacks for cuda in stack.cuda)
