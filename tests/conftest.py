@@ -9,7 +9,12 @@ import pytest
 from envsolve import settings
 from envsolve.cli.app import run
 
-pytest_plugins = ["tests.support.mirror", "tests.support.projects", "tests.support.real"]
+pytest_plugins = [
+    "tests.support.exhaustive",
+    "tests.support.mirror",
+    "tests.support.projects",
+    "tests.support.real",
+]
 
 # A shell's background job ignores Ctrl-C, which the processes that tests interrupt would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,6 +1,6 @@
 """Real installers install each export, as its own comments say, and the result must work.
 
-The whole cross takes long. ENVSOLVE_TEST_ALL_EXPORTS=1 runs the cases that are marked `rest`.
+The whole cross takes long, so most of it runs only with `pytest --exhaustive`.
 """
 
 import json
@@ -25,9 +25,7 @@ from tools.prove.libraries import look
 from tools.standin import build_driver
 
 pytestmark = pytest.mark.real
-rest = pytest.mark.skipif(
-    not os.environ.get("ENVSOLVE_TEST_ALL_EXPORTS"), reason="set ENVSOLVE_TEST_ALL_EXPORTS=1"
-)
+exhaustive = pytest.mark.exhaustive
 
 OLD, NEW, GPU = "--tf 2.4 --device cpu", "--tf 2.19 --device cpu", "--tf 2.4 --gpu 8.6"
 INSTALLS = {
@@ -120,7 +118,7 @@ def check_xla_tools(seen):
 @pytest.mark.parametrize(
     ("stack", "format", "installer"),
     [
-        pytest.param(*case, marks=[] if case in ALWAYS else rest, id="-".join([series, *how]))
+        pytest.param(*case, marks=[] if case in ALWAYS else exhaustive, id="-".join([series, *how]))
         for series, stack in (("2.4", OLD), ("2.19", NEW))
         for how in INSTALLS
         for case in [(stack, *how)]
@@ -141,7 +139,7 @@ def test_it_passes_the_workload(exported, prefix, stack, format, installer):
     check_workload(prefix, target)
 
 
-@rest
+@exhaustive
 @pytest.mark.parametrize(
     ("stack", "flags"),
     [(OLD, "--pinned"), (f"{OLD} --route conda", ""), (f"{OLD} --with pandas --with-conda jq", "")],
@@ -158,7 +156,7 @@ def test_other_kinds_of_environment_file(exported, prefix, stack, flags):
         activated(prefix, "jq --version", "python -c 'import pandas'")
 
 
-@rest
+@exhaustive
 @pytest.mark.parametrize("stack", [GPU, "--tf 2.21 --gpu 8.6"], ids=["2.4", "2.21"])
 def test_a_gpu_environment_file_loads_its_cuda(exported, prefix, stack):
     target, steps = exported(stack, "environment")
@@ -167,7 +165,7 @@ def test_a_gpu_environment_file_loads_its_cuda(exported, prefix, stack):
     check_cuda(prefix, target)
 
 
-@pytest.mark.parametrize("installer", ["micromamba", pytest.param("conda", marks=rest)])
+@pytest.mark.parametrize("installer", ["micromamba", pytest.param("conda", marks=exhaustive)])
 def test_the_loader_finds_a_wheels_library_through_the_files_variable(prefix, installer):
     target = lock_of(
         cuda_plan(python="3.11"), pypi=(PypiPackage("nvidia-cublas-cu12", "12", "", "", 0),)
@@ -182,7 +180,7 @@ def test_the_loader_finds_a_wheels_library_through_the_files_variable(prefix, in
     succeeds(program(installer), "run", "-p", prefix, "python", "-c", load)
 
 
-@rest
+@exhaustive
 def test_the_dockerfiles_steps_make_a_working_environment(exported, prefix, monkeypatch):
     """Without Docker: each RUN is replayed, with the image's folders moved."""
     target, _ = exported(GPU, "dockerfile")

@@ -1,6 +1,6 @@
 """Environments that are really broken: the doctor names the cause, and its command cures it.
 
-By default one of them runs. ENVSOLVE_TEST_ALL_CURES=1 runs all, with the Pythons on PATH.
+By default one of them runs. `pytest --exhaustive` runs the others.
 """
 
 import os
@@ -17,9 +17,7 @@ from tools.prove.script import run_script
 from tools.standin import build_driver
 
 pytestmark = pytest.mark.real
-slow = pytest.mark.skipif(
-    not os.environ.get("ENVSOLVE_TEST_ALL_CURES"), reason="set ENVSOLVE_TEST_ALL_CURES=1"
-)
+exhaustive = pytest.mark.exhaustive
 OLD_CUDNN = "nvidia-cudnn-cu12==9.1.0.70"
 
 
@@ -78,15 +76,15 @@ def loaded_for_a_gpu(prefix, folder):
     ("python", "installs", "culprit"),
     [
         pytest.param(None, ["tensorflow-cpu==2.4.4"], "protobuf", id="2.4"),
-        pytest.param("3.7", ["tensorflow==1.15.5"], "protobuf", id="1.15", marks=slow),
-        pytest.param("3.10", ["tensorflow-cpu==2.10.1"], "numpy", id="2.10", marks=slow),
-        pytest.param("3.12", ["tensorflow==2.16.2"], "keras", id="2.16", marks=slow),
+        pytest.param("3.7", ["tensorflow==1.15.5"], "protobuf", id="1.15", marks=exhaustive),
+        pytest.param("3.10", ["tensorflow-cpu==2.10.1"], "numpy", id="2.10", marks=exhaustive),
+        pytest.param("3.12", ["tensorflow==2.16.2"], "keras", id="2.16", marks=exhaustive),
         pytest.param(
             "3.8",
             ["tensorflow==2.4.4", "tensorflow-cpu==2.3.4"],
             "tensorflow-cpu",
             id="two distributions",
-            marks=slow,
+            marks=exhaustive,
         ),
     ],
 )
@@ -101,7 +99,7 @@ def test_a_plain_install_is_cured(cli, request, venv, errors, paste, python, ins
     assert verified.status == 0, verified.err
 
 
-@slow
+@exhaustive
 def test_a_cudnn_that_is_too_old_is_cured_inside_and_outside(venv, errors, paste, tmp_path):
     program("cc")
     prefix = venv(program("python3.12"), "tensorflow[and-cuda]==2.19.1", "setuptools<80", OLD_CUDNN)
@@ -119,7 +117,7 @@ def test_a_cudnn_that_is_too_old_is_cured_inside_and_outside(venv, errors, paste
     assert loaded_for_a_gpu(prefix, tmp_path) == (1, "9.3.0")
 
 
-@slow
+@exhaustive
 def test_libraries_that_are_installed_and_not_found_are_cured(venv, errors, paste, tmp_path):
     program("cc")
     prefix = venv(program("python3.12"), "tensorflow[and-cuda]==2.21.0")
