@@ -36,13 +36,17 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _programs_for_exhaustive_tests(request, real_home):
-    """Install the missing ones, so that the one command runs every test and skips none."""
+    """Install them, so that no test skips. Those on PATH may be pyenv's shims, which do not run."""
     with pytest.MonkeyPatch.context() as patch:
-        for name, spec in PROGRAMS.items() if request.config.getoption("exhaustive") else ():
-            folder = Path(real_home, "programs", name)
-            patch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{folder / 'bin'}")
-            if not shutil.which(name):
-                command = [sys.executable, "-m", "tools.conda_programs", folder, spec]
-                environ = {**os.environ, "ENVSOLVE_HOME": real_home}
-                succeeds(*command, env=environ, cwd=request.config.rootpath)
+        if request.config.getoption("exhaustive"):
+            (links := Path(real_home, "programs", "bin")).mkdir(parents=True, exist_ok=True)
+            for name, spec in PROGRAMS.items():
+                if not (links / name).exists():
+                    folder = links.with_name(name)
+                    shutil.rmtree(folder, ignore_errors=True)  # left by an interrupted run
+                    command = [sys.executable, "-m", "tools.conda_programs", folder, spec]
+                    environ = {**os.environ, "ENVSOLVE_HOME": real_home}
+                    succeeds(*command, env=environ, cwd=request.config.rootpath)
+                    (links / name).symlink_to(folder / "bin" / name)
+            patch.setenv("PATH", str(links), prepend=os.pathsep)
         yield
