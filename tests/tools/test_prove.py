@@ -1,4 +1,4 @@
-"""The record, the shipped locks and the docs must agree, and `create` must find those locks."""
+"""The record and the shipped locks must agree, and `create` must find those locks."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from envsolve.model.progress import SILENT
 from envsolve.model.request import Network
 from envsolve.model.versions import dotted
 from envsolve.resolve.fit import host_problems
-from tools.prove import page, record
+from tools.prove import record
 from tools.prove.cases import every_case
 
 ENTRIES = record.read()
@@ -43,7 +43,3 @@ def test_each_companion_was_run_on_three_series():
     counts = {name: runs.count(name) for name in runs}
     assert len(counts) == 8
     assert min(counts.values()) >= 3
-
-
-def test_the_docs_show_the_record():
-    assert page.PATH.read_text("utf-8") == page.render(ENTRIES)

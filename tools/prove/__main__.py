@@ -1,4 +1,4 @@
-"""Prove the shipped locks, and write lockfiles/ and the tables of docs/proven.md.
+"""Prove the shipped locks, and write lockfiles/.
 
 A case that has passed is skipped, so running the command again resumes it.
 """

@@ -24,7 +24,7 @@ from envsolve.model.lock import Lock
 from envsolve.model.progress import SILENT
 from envsolve.model.request import Network
 from envsolve.paths import cache_home
-from tools.prove import page, record
+from tools.prove import record
 from tools.prove.cases import Case, every_case
 from tools.prove.proofs import prove
 
@@ -84,7 +84,6 @@ class Sweep:
             entries = {**record.read(), case.name: {**entry, **proof}}
             entries = {c.name: entries[c.name] for c in every_case() if c.name in entries}
             record.write(entries)
-            write_text(page.PATH, page.render(entries))
             self._draft(case).unlink(missing_ok=True)
             self._free_disk(lock)
 
