@@ -142,15 +142,16 @@ def test_a_failed_check_brings_back_what_was_there(mirror, prefix):
     assert (seen, app_version(prefix), beside(prefix)) == (["1.0", "2.0"], "1.0", [])
 
 
-def test_a_checked_install_is_compiled_and_so_is_the_next(mirror, prefix):
-    files = {"app.py": "", "python2.py": "print 'x'"}
-    lock = lock_with(mirror, mirror.wheel("app", files=files), mirror.sdist("old-style"))
-    plain, later = prefix.with_name("plain"), prefix.with_name("later")
-    put(lock, plain)
-    put(lock, prefix, check=lambda _: None)
-    put(lock, later)
-    for module in ("app", "old_style"):
-        assert [uses_bytecode(p, module) for p in (plain, prefix, later)] == [False, True, True]
+def test_what_tensorflow_imports_is_compiled_and_stays_so_in_the_cache(mirror, prefix):
+    files = {"app.py": "", "python2.py": "print 'x'", "app-1.0.data/purelib/moved.py": ""}
+    needed = mirror.wheel("app", files=files), mirror.sdist("old-style"), mirror.wheel("earlier")
+    tensorflow = replace(mirror.wheel("tensorflow"), depends=tuple(p.name for p in needed))
+    put(lock_with(mirror, needed[2]), prefix.with_name("without"))  # cached, and not compiled
+    lock = lock_with(mirror, tensorflow, *needed, mirror.wheel("other"))
+    for place in (prefix, prefix.with_name("later")):
+        put(lock, place)
+        modules = ("tensorflow", "app", "moved", "old_style", "earlier", "other")
+        assert [module for module in modules if not uses_bytecode(place, module)] == ["other"]
 
 
 def uses_bytecode(prefix, module):
@@ -182,7 +183,7 @@ def test_a_wheel_installed_by_one_python_is_linked_for_another_and_for_windows(t
     for name, text in files.items():
         write_text(tmp_path / "entry" / name, text)
     link = partial(python_packages.link, tmp_path / "entry", [*files], prefix=Path("final"))
-    record, _ = link(tmp_path / "new", Layout("3.12", windows=False))
+    record = link(tmp_path / "new", Layout("3.12", windows=False))
     owned = contents.files_of(tmp_path / "new", f"{record}/WHEEL")
     assert owned == ["include/python3.12/app/app.h"] and (tmp_path / "new" / owned[0]).is_file()
     link(tmp_path / "windows", Layout("3.12", windows=True))
@@ -196,6 +197,8 @@ def test_an_environment_that_lost_files_is_not_up_to_date(mirror, prefix, gone):
     files = {"app/__init__.py": "", "app/deep/a.py": ""}
     app = mirror.wheel("app", files=files, scripts={"app": "app:main"})
     put(lock := lock_with(mirror, app, mirror.conda("lib")), prefix, check=lambda _: None)
+    output(prefix / "bin/python", "-m", "compileall", prefix / SITE / "app")
+    assert not put(lock, prefix)
     shutil.rmtree(prefix / SITE / "app/__pycache__")
     assert not put(lock, prefix) and not put(lock, prefix)
     trees.delete(prefix / gone)

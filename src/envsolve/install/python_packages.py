@@ -32,14 +32,8 @@ def uv_install(
     variables: Mapping[str, str] | None = None,
 ) -> None:
     """Install one package under `folder`, in a form that suits any prefix."""
-    _uv(
-        ["install", "--no-deps", "--no-build-isolation", *args],
-        python,
-        folder,
-        scratch,
-        "",
-        variables,
-    )
+    options = ["install", "--no-deps", "--no-build-isolation"]
+    _uv([*options, *args], python, folder, scratch, variables)
     (folder / ".lock").unlink(missing_ok=True)
     for script in (*folder.glob("bin/*"), *folder.glob("Scripts/*")):
         content = script.read_bytes() if script.is_file() else b""
@@ -85,30 +79,16 @@ def with_valid_metadata(wheel: Path, scratch: Path) -> Path:
     return wheel
 
 
-def compile_bytecode(root: Path, layout: Layout, python: Path, scratch: Path) -> None:
-    """Compile the packages under `root`. Unlike `install`, `sync` compiles what is there."""
-    names = [path.name.partition("-")[0] for path in (root / layout.site).glob("*.dist-info")]
-    _uv(["sync", "--compile-bytecode", "-"], python, root, scratch, "\n".join(names))
-    (root / ".lock").unlink(missing_ok=True)
-
-
-def link(
-    folder: Path, files: Sequence[str], root: Path, layout: Layout, prefix: Path
-) -> tuple[str, list[str]]:
-    """Put what `uv_install` made under `root`, to be run from `prefix`.
-
-    Gives the paths there of its .dist-info folder and of its files.
-    """
+def link(folder: Path, files: Sequence[str], root: Path, layout: Layout, prefix: Path) -> str:
+    """Put what `uv_install` made under `root`, to be run from `prefix`. Gives its .dist-info."""
     found = (_WHEEL_FILE.fullmatch(file) for file in files if file.endswith("/WHEEL"))
     site, name = next(filter(None, found)).groups()
     # A wheel for any Python 3 may have been installed by another version.
-    places = [
-        layout.site + file[len(site) :]
-        if file.startswith(site)
-        else _VENV_HEADERS.sub(layout.headers, file)
-        for file in files
-    ]
-    trees.link_files(folder, root, zip(files, places, strict=True))
+    inside = [file for file in files if file.startswith(site)]
+    moved = inside if site == layout.site else [layout.site + file[len(site) :] for file in inside]
+    others = [file for file in files if not file.startswith(site)]
+    places = [_VENV_HEADERS.sub(layout.headers, file) for file in others]
+    trees.link_files(folder, root, zip([*inside, *others], [*moved, *places], strict=True))
     info = f"{layout.site}/{name}"
     if any(place.startswith(layout.headers) for place in places):
         record = root / info / "RECORD"
@@ -116,7 +96,7 @@ def link(
     scripts = [root / place for place in places if place.startswith(f"{layout.scripts}/")]
     for path, content in _scripts_for(prefix, scripts, root / info, layout):
         _write(path, content, 0o777)
-    return info, places
+    return info
 
 
 def _scripts_for(
@@ -149,7 +129,6 @@ def _uv(
     python: Path,
     folder: Path,
     scratch: Path,
-    stdin: str = "",
     variables: Mapping[str, str] | None = None,
 ) -> None:
     """uv's cache is in `scratch`: it would link a file that was edited since, unchecked."""
@@ -160,7 +139,6 @@ def _uv(
     done = run_uv(
         ["pip", *args, "--quiet", "--no-index", "--python", python, "--prefix", folder],
         Network(offline=True),
-        stdin=stdin,
         cwd=scratch,
         variables={**_UV_VARIABLES, **NO_DOWNLOADS, **places, **(variables or {})},
     )

@@ -1,13 +1,12 @@
 """Fetch locked packages into the cache, and link them into a staging folder."""
 
 import json
-import os
 import platform
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from envsolve import __version__, files
 from envsolve.engines import conda_install
 from envsolve.errors import BadInput, OperationFailed
 from envsolve.install import marker, notices, python_packages, trees
+from envsolve.install.bytecode import Compiler
 from envsolve.install.layout import Layout, layout_of, python_of
 from envsolve.install.pool import WORKERS, Pool
 from envsolve.install.store import Entry
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 Package = CondaPackage | PypiPackage
 DOWNLOADS = 8
-_LONG_INSTALL = 10**9  # bytes to fetch, beside which compiling takes little time
 _BUILD_HINT = "ask for a release that has a wheel, or take it from conda: --with-conda"
 
 
@@ -88,10 +87,15 @@ class Staging:
         # Beside the entries, so that uv can link into them. Runs on one prefix take turns.
         self._scratch = cache_home() / "unpacked" / f"uv.{marker.digest_of([str(prefix)])[:16]}"
         self._pool = Pool()
+        self._compilers: dict[Package, Compiler] = {}
+        self._compiling: dict[Package, list[Future[None]]] = {}
 
-    def run(self, network: Network, reporter: Reporter, *, bytecode: bool = False) -> None:
-        """`bytecode` compiles the packages that the cache has no compiled files for."""
-        with self._pool as pool, self._empty_scratch():
+    def run(self, network: Network, reporter: Reporter, *, compiled: Collection[str] = ()) -> None:
+        """`compiled` names the packages that get bytecode, should the cache have none."""
+        with self._pool as pool, self._empty_scratch(), ExitStack() as stack:
+            if self.layout:
+                compiler = stack.enter_context(Compiler(self.python, self.layout))
+                self._compilers = {p: compiler for p in self.pypi if p.name in compiled}
             if self._whole:
                 pool.add_rattler_worker()
             missing = self._not_cached(self.conda)
@@ -100,14 +104,13 @@ class Staging:
             if missing:
                 self._fetch_all(missing, conda_linked, network, reporter)
                 pool.start(partial(trees.delete, self._scratch / "wheels"))
-            bytecode = bytecode or sum(package.size for package in missing) > _LONG_INSTALL
             unbuilt = [package for package in self.pypi if package not in self._cached]
             with reporter.task("Linking"):
-                self._link([p for p in self.pypi if p not in unbuilt], conda_linked, bytecode)
+                self._link([p for p in self.pypi if p not in unbuilt], conda_linked)
             if unbuilt:  # last, since a build imports the environment's setuptools or numpy
                 with reporter.task("Building " + ", ".join(sorted(p.name for p in unbuilt))):
                     pool.run([partial(self._build, p, network, reporter) for p in unbuilt])
-                    self._link(unbuilt, conda_linked, bytecode)
+                    self._link(unbuilt, conda_linked)
         if self._whole:
             self._write_conda_files()
         notices.show(self.conda, self.pypi, self.folder, reporter)
@@ -186,15 +189,22 @@ class Staging:
         return None
 
     def _install(self, package: PypiPackage) -> None:
-        args = [self._archives[package]]
-        scratch = self._scratch / ("sdists" if needs_building(package) else "wheels")
-        install = partial(python_packages.uv_install, args, self.python, scratch=scratch)
-        verb, hints = ("build", [_BUILD_HINT]) if needs_building(package) else ("install", [])
+        archive, built = self._archives[package], needs_building(package)
+        scratch = self._scratch / ("sdists" if built else "wheels")
+
+        def install(folder: Path) -> None:
+            if compiler := None if built else self._compilers.get(package):
+                self._compiling[package] = compiler.start_wheel(archive, self._bytecode(package))
+            python_packages.uv_install([archive], self.python, folder, scratch)
+            if compiler:
+                compiler.stamp(folder)
+
+        verb, hints = ("build", [_BUILD_HINT]) if built else ("install", [])
         with self._installs, _failing_as(f"cannot {verb} {package.filename}", hints):
             self._pool.stop.pause()
-            if not needs_building(package):
-                python_packages.check_paths(self._archives[package])
-                args[0] = python_packages.with_valid_metadata(args[0], self._scratch / "mended")
+            if not built:
+                python_packages.check_paths(archive)
+                archive = python_packages.with_valid_metadata(archive, self._scratch / "mended")
             self._entries[package].create(install, self._pool.stop.pause)
         self._cached.add(package)
 
@@ -206,33 +216,38 @@ class Staging:
             self._pool.call(conda_install.link, folders, self.folder, self.prefix)
         self._pool.shrink_to(0)
 
-    def _link(
-        self, packages: Sequence[PypiPackage], conda_linked: Future[None], bytecode: bool
-    ) -> None:
+    def _link(self, packages: Sequence[PypiPackage], conda_linked: Future[None]) -> None:
         """In a folder of their own at first, since rattler is writing to the staging folder."""
         root, layout = self.work / "wheels", self.layout
         root.mkdir(exist_ok=True)
-        uncompiled: dict[Entry, list[str]] = {}
+        uncompiled: dict[Package, Entry] = {}
         for package in packages:
             assert layout
             entry = self._entries[package]
-            info, places = python_packages.link(
-                entry.folder, entry.files, root, layout, self.prefix
-            )
+            info = python_packages.link(entry.folder, entry.files, root, layout, self.prefix)
             self.records.append(f"{info}/WHEEL")
             # Inside the package's entry, since bytecode is valid for one copy of its source.
             if (compiled := Entry(f"{entry.key}/{layout.tag}")).is_intact():
                 trees.link_files(compiled.folder, root, [(f, f) for f in compiled.files])
-            elif bytecode:
-                uncompiled[compiled] = [layout.bytecode_of(p) for p in places if p.endswith(".py")]
+            elif package in self._compilers:
+                uncompiled[package] = compiled
         self._pool.wait(conda_linked)
-        if uncompiled and layout:
-            with suppress(OperationFailed, OSError):  # only speed is lost
-                python_packages.compile_bytecode(root, layout, self.python, self._scratch)
-                for compiled, names in uncompiled.items():
-                    pairs = [(name, name) for name in names if os.path.exists(f"{root}/{name}")]
-                    compiled.create(partial(trees.link_files, root, pairs=pairs))
+        with suppress(OSError):  # only speed is lost
+            self._compile(uncompiled, root)
         trees.merge(root, self.folder)
+
+    def _compile(self, entries: dict[Package, Entry], root: Path) -> None:
+        for package in entries.keys() - self._compiling.keys():
+            sources, output = self._entries[package].folder, self._bytecode(package)
+            self._compiling[package] = self._compilers[package].start_installed(sources, output)
+        for package, entry in entries.items():
+            for batch in self._compiling[package]:
+                self._pool.wait(batch)
+            entry.create(partial(trees.merge, self._bytecode(package)), self._pool.stop.pause)
+            trees.link_files(entry.folder, root, [(name, name) for name in entry.files])
+
+    def _bytecode(self, package: Package) -> Path:
+        return self._scratch / "pyc" / str(self.pypi.index(package))
 
     def _write_conda_files(self) -> None:
         """What conda and micromamba look for, to activate the environment and to add to it."""

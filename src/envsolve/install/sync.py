@@ -160,7 +160,7 @@ def _replace(
     going = [*change.records, *(package.record for package in change.extraneous)]
     with cache.in_use(), swap.workspace(prefix) as work:
         new = work / "new"
-        records = transaction.stage(lock, change.new, work, prefix, network, reporter, bool(check))
+        records = transaction.stage(lock, change.new, work, prefix, network, reporter)
         if existed := marker.is_ours(prefix):
             unlocked.carry(unlocked.files(prefix, going), prefix, new, reporter)
         _hide_from_git(new)

@@ -60,7 +60,7 @@ def install(
 
         unlocked.warn_of_loss(prefix, reporter)
         with cache.in_use(), swap.workspace(prefix) as work:
-            stage(lock, target, work, prefix, network, reporter, bool(check))
+            stage(lock, target, work, prefix, network, reporter)
             swap.put_in_place(prefix, work)
             if check:
                 try:
@@ -79,14 +79,14 @@ def stage(
     prefix: Path,
     network: Network,
     reporter: Reporter,
-    bytecode: bool,
 ) -> list[str]:
     """Fill `work/new` with the target's environment, and give its packages' records."""
     from envsolve.install import repairs
     from envsolve.install.staging import Staging
+    from envsolve.lock.graph import imported_with_tensorflow
 
     staging = Staging(target.conda, target.pypi, work, prefix)
-    staging.run(network, reporter, bytecode=bytecode)
+    staging.run(network, reporter, compiled=imported_with_tensorflow(target))
     records = [*staging.records, *repairs.apply(target.repairs, staging.folder, target)]
     write_records(lock, target, prefix, staging.folder, records)
     environments.register(prefix)

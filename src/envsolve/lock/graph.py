@@ -23,6 +23,12 @@ def tensorflow_stack(target: Target) -> set[str]:
     return hashes | {p.identity for p in target.pypi if p.name in names or p.index == LOCAL_INDEX}
 
 
+def imported_with_tensorflow(target: Target) -> set[str]:
+    """The names of TensorFlow and Keras, and of all that they need."""
+    own = [package.name for package in target.pypi if package.index == LOCAL_INDEX]
+    return reachable(target, [*TENSORFLOWS, *own, "keras", "tf-keras"])
+
+
 def reachable(target: Target, roots: Iterable[str], depth: int | None = None) -> set[str]:
     """Normalised names: the roots, and what they need within `depth` steps."""
     edges = edges_of(target)
