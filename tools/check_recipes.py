@@ -4,7 +4,7 @@
     python -m tools.check_recipes build [SERIES]   build the miniature, once for each Bazel
     python -m tools.check_recipes cuda             the same, with conda-forge's nvcc
 
-Each updates docs/source-build-checks.csv. Old Bazels come from npm, and the rest from conda-forge.
+Each updates records/source-build-checks.csv. Old Bazels come from npm, the rest from conda-forge.
 """
 
 import csv
@@ -34,7 +34,7 @@ from envsolve.paths import cache_home
 from envsolve.workflows.build import source_plan
 from tools import miniature
 
-RECORD = Path(__file__).parents[1] / "docs/source-build-checks.csv"
+RECORD = Path(__file__).parents[1] / "records/source-build-checks.csv"
 COLUMNS = ("series", "cuda", "bazel", "compiler", "environments", "bazel_flags", "miniature")
 ONE_FOR_EACH_BAZEL = "1.12 1.13 1.14 1.15 2.1 2.2 2.8 2.10 2.18 2.20 2.22"  # npm has no Bazel 3
 WITH_NVCC = ("2.16", "12.4")

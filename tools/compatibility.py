@@ -1,12 +1,14 @@
-"""Write docs/compatibility.md from the tables.
+"""Write the tables at the end of docs/choosing.md, from what the resolver answers.
 
 python -m tools.compatibility
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
 
-from envsolve.files import write_text
+from envsolve.files import read_text, write_text
 from envsolve.machine.cpu import cpu_named
 from envsolve.matrices.tables import load
 from envsolve.model.machine import PLATFORMS, Gpu, Machine
@@ -14,98 +16,101 @@ from envsolve.model.plan import Plan
 from envsolve.model.request import Request
 from envsolve.model.versions import dotted
 from envsolve.resolve.planner import try_plan
-from envsolve.resolve.prose import instructions, spanned
 
-PAGE = Path(__file__).parents[1] / "docs" / "compatibility.md"
-CAPABILITIES = (
-    "3.0",
-    "3.5",
-    "3.7",
-    "5.0",
-    "5.2",
-    "6.1",
-    "7.0",
-    "7.5",
-    "8.6",
-    "9.0",
-    "10.0",
-    "12.0",
-)
+PAGE = Path(__file__).parents[1] / "docs" / "choosing.md"
+MARK = "<!-- The rest is written by `python -m tools.compatibility`. -->"
+GPUS = {
+    "3.0": "GTX 680",
+    "3.5": "Tesla K40",
+    "3.7": "Tesla K80",
+    "5.0": "GTX 750 Ti",
+    "5.2": "GTX 980",
+    "6.1": "GTX 1080",
+    "7.0": "V100",
+    "7.5": "T4",
+    "8.6": "RTX 3080",
+    "9.0": "H100",
+    "10.0": "B200",
+    "12.0": "RTX 5090",
+}
 CPUS = ("core2", "nehalem", "sandybridge", "haswell")
+ROUTES = {"wheel": "Official wheel", "conda": "conda-forge", "source": "Source build"}
+DEVICES = {"cpu": "CPU", "cuda": "CUDA", "metal": "Metal"}
+
+T = TypeVar("T")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+    first, *rest = (f"| {' | '.join(row)} |" for row in [header, *rows])
+    return "\n".join([first, "|---" * len(header) + "|", *rest])
 
 
-def wheel_rows() -> Iterator[list[str]]:
-    oldest = load().platforms["linux-64"].python_min
-    for series in load().series:
-        plan = try_plan(Request(tf=series, device="gpu", route="wheel"), Machine())
-        if not isinstance(plan, Plan) or not plan.driver:
-            continue
-        found = load().binaries_of(plan.version, plan.host.platform)
-        wheel = next(b for b in found if (b.route, b.package) == ("wheel", plan.package))
-        yield [
-            plan.version,
-            spanned([p for p in wheel.pythons if dotted(p) >= dotted(oldest)]),
-            f"{plan.cuda}",
-            f"{wheel.cudnn}",
-            plan.driver.min,
-            " ".join(wheel.sass),
-            " ".join(wheel.ptx),
-            instructions(wheel.cpu_features),
-            f"{plan.host.glibc}",
-            wheel.evidence,
-        ]
+def runs(answer: Callable[[str], T]) -> Iterator[tuple[str, T]]:
+    """Each run of neighbouring series that get one answer, such as "2.5 to 2.11"."""
+    for value, group in groupby(sorted(load().series, key=dotted), answer):
+        first, *rest = group
+        yield f"{first} to {rest[-1]}" if rest else first, value
 
 
-def route(series: str, machine: Machine, device: str | None = None) -> str:
-    plan = try_plan(Request(tf=series, device=device), machine)
-    if not isinstance(plan, Plan):
-        return "-"
-    return "ptx" if any("compiles its PTX" in text for text in plan.warnings) else plan.route
+def cells(answer: Callable[[str], str], columns: Iterable[str]) -> list[str]:
+    found = list(runs(answer))
+    return [", ".join(span for span, value in found if value == column) for column in columns]
 
 
-def devices(series: str, platform: str) -> str:
-    plans = (
-        try_plan(Request(tf=series, device=d, route="wheel"), Machine(platform))
-        for d in ("cpu", "gpu")
-    )
-    return ", ".join(plan.device for plan in plans if isinstance(plan, Plan)) or "-"
+def gpu_wheel(series: str) -> list[str]:
+    plan = try_plan(Request(tf=series, device="gpu", route="wheel"), Machine())
+    if not isinstance(plan, Plan) or not plan.driver:
+        return []
+    found = load().binaries_of(plan.version, plan.host.platform)
+    wheel = next(b for b in found if (b.route, b.package) == ("wheel", plan.package))
+    return [f"{plan.cuda}", f"{wheel.cudnn}", plan.driver.min]
+
+
+def routes(machine: Machine, columns: Iterable[str]) -> list[str]:
+    def route(series: str) -> str:
+        plan = try_plan(Request(tf=series), machine)
+        if not isinstance(plan, Plan):
+            return ""
+        return "ptx" if any("compiles its PTX" in text for text in plan.warnings) else plan.route
+
+    return cells(route, columns)
+
+
+def devices(platform: str) -> list[str]:
+    def device(series: str, asked: str) -> str:
+        plan = try_plan(Request(tf=series, device=asked, route="wheel"), Machine(platform))
+        return plan.device if isinstance(plan, Plan) else ""
+
+    on_cpu = cells(lambda series: device(series, "cpu"), ["cpu"])
+    return on_cpu + cells(lambda series: device(series, "gpu"), ["cuda", "metal"])
 
 
 def page() -> str:
-    series = load().series
-    wheels = ["Release", "Python", "CUDA", "cuDNN", "Driver", "Machine code", "PTX", "CPU", "glibc"]
-    gpus = [Machine(gpus=(Gpu(None, capability),)) for capability in CAPABILITIES]
-    cpus = [Machine(cpu=cpu_named(name), gpus=()) for name in CPUS]
-    return f"""# Compatibility
+    with_ptx = {**ROUTES, "ptx": "PTX only"}
+    gpus = (
+        [f"{capability} ({name})", *routes(Machine(gpus=(Gpu(None, capability),)), with_ptx)]
+        for capability, name in GPUS.items()
+    )
+    cpus = ([name, *routes(Machine(cpu=cpu_named(name), gpus=()), ROUTES)] for name in CPUS)
+    wheels = ([span, *facts] for span, facts in runs(gpu_wheel) if facts)
+    return f"""{read_text(PAGE).partition(MARK)[0]}{MARK}
 
-`python -m tools.compatibility` writes this page from `matrices/`. For one machine,
+These are the series that each GPU gets on linux-64, by compute capability. For your own machine,
 `envsolve versions` gives the same answers with their reasons.
 
-## The official GPU wheels for linux-64
+{table(["GPU", *with_ptx.values()], gpus)}
 
-The newest patch with a full set of GPU code. The driver is the oldest that runs its machine code.
-The last column says whether the GPU code was measured in the wheel or inferred from its series.
+These are the series for each CPU, on linux-64 with no GPU.
 
-{table([*wheels, "Evidence"], wheel_rows())}
+{table(["CPU", *ROUTES.values()], cpus)}
 
-## The route for each GPU, on linux-64
+The official wheels cover these platforms and devices.
 
-By compute capability, with a current CPU. `ptx` is a prebuilt binary that the driver compiles for
-the GPU at the first start, and `-` is a conflict.
+{table(["Platform", *DEVICES.values()], ([p, *devices(p)] for p in PLATFORMS))}
 
-{table(["Series", *CAPABILITIES], ([s, *(route(s, m) for m in gpus)] for s in series))}
+Those for linux-64 were built with these libraries.
 
-## The route for each CPU, on linux-64 with no GPU
-
-{table(["Series", *CPUS], ([s, *(route(s, m) for m in cpus)] for s in series))}
-
-## The devices of the official wheels on each platform
-
-{table(["Series", *PLATFORMS], ([s, *(devices(s, p) for p in PLATFORMS)] for s in series))}
+{table(["TensorFlow", "CUDA", "cuDNN", "Oldest driver"], wheels)}
 """
 
 

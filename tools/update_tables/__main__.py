@@ -1,4 +1,4 @@
-"""`python -m tools.update_tables`. See docs/adding-a-release.md."""
+"""`python -m tools.update_tables`. See matrices/README.md."""
 
 import argparse
 import sys
