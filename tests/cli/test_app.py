@@ -30,6 +30,12 @@ def test_the_help_has_examples_whose_flags_exist(name, cli):
         assert used == "run" or flags <= known, example
 
 
+def test_the_help_lists_each_command_under_its_job(cli):
+    words = [line.strip("│|╭─╮+- ").split("  ")[0] for line in cli("--help").out.splitlines()]
+    expected = [word for job, names in PANELS.items() for word in (job, *names)]
+    assert [word for word in words if word in expected] == expected
+
+
 def test_version(cli):
     assert cli("--version").out == f"envsolve {__version__}\n"
 

@@ -16,13 +16,18 @@ from envsolve.errors import BadInput, EnvsolveError, OperationFailed
 # Each is a module of `commands` with a function `command`, or a Typer `app` of subcommands.
 # `EXAMPLES` lists command lines for its help, and `SETTINGS` may hold its context settings.
 PANELS = {
-    "Choose": ("detect", "scan", "plan", "versions"),
-    "A project": ("init", "add", "remove", "sync", "why"),
-    "Environments": ("create", "run", "shell", "list", "kernel"),
-    "Teams and CI": ("lock", "export", "matrix", "download"),
-    "Check": ("verify", "doctor", "inspect"),
-    "More": ("build", "cache"),
+    "Get an environment": ("create", "plan", "versions", "detect"),
+    "Use it": ("run", "shell", "kernel", "list"),
+    "Work on a project": ("init", "add", "remove", "sync", "why", "scan"),
+    "Share it with a team or CI": ("lock", "export", "matrix", "download"),
+    "Find a fault": ("doctor", "verify"),
+    "Old hardware": ("build", "inspect"),
+    "Free disk space": ("cache",),
 }
+START = (
+    "New here? `envsolve create --tf 2.4` makes an environment, and `envsolve create --from .` "
+    "makes the one that a cloned project needs."
+)
 INTERRUPTED = 130
 
 
@@ -47,7 +52,9 @@ def _root(
 def make_app(only: str | None = None) -> typer.Typer:
     """The commands. Only the one that will run is imported, which keeps the start fast."""
     app = typer.Typer(
-        pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+        epilog=START,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
     panels = {name: panel for panel, names in PANELS.items() for name in names}
