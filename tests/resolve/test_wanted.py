@@ -68,3 +68,17 @@ def test_any_text_is_releases_or_a_clear_error(text):
         assert set(tensorflow_versions(text)) <= set(load().versions)
     except BadInput as error:
         assert error.hints
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        ("--tf 2.4 --as-of 2021-02-01", "the newest patch of 2.4 as of 2021-02-01"),
+        ("--tf '>=1.13,<2' --as-of 2019-03-04", "the newest patch of 1.13 as of 2019-03-04"),
+        ("--as-of 2019-03-04", "1.13 is the newest series as of 2019-03-04 that suits"),
+        ("--as-of 2019-03-04 --gpu 8.6", "2.4 is the first series after 2019-03-04 that suits"),
+        ("--tf 2.4.1 --as-of 2022-01-01", "the release that was asked for"),
+    ],
+)
+def test_a_reason_names_the_date_that_chose_the_release(cli, flags, reason):
+    assert reason in " ".join(cli(f"plan --json --platform linux-64 {flags}").json["reasons"])

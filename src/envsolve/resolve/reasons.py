@@ -6,11 +6,12 @@ from packaging.version import Version
 
 from envsolve.matrices.tables import load
 from envsolve.model.plan import Driver, Plan, Reason
-from envsolve.model.versions import dotted
+from envsolve.model.versions import dotted, series_of
 from envsolve.resolve import candidates, explain
 from envsolve.resolve.prose import instructions, listed
 from envsolve.resolve.search import Search, Solution
 from envsolve.resolve.situation import Situation, driver_floor, is_older, kernel_modules
+from envsolve.resolve.wanted import tensorflow_versions
 
 UNCONFIRMED = "conda-forge's recipe documents this build; locking confirms that your channel has it"
 
@@ -62,8 +63,12 @@ def _tensorflow(plan: Plan, search: Search, solution: Solution) -> Iterator[str]
         yield "the wheel was given with --wheel"
         return
     newest = search.series[plan.series][0]
+    day = search.request.day
+    is_later = bool(day and load().released(plan.version) > day)
+    as_of = f" as of {day}" if day and not is_later else ""
     if len(search.series) > 1:
-        best_of = "best attested build" if plan.build else "newest series"
+        best_of = f"first series after {day}" if is_later else f"newest series{as_of}"
+        best_of = "best attested build" if plan.build else best_of
         yield f"{plan.series} is the {best_of} that suits this machine"
     if search.request.route:
         yield f"--route {plan.route} was asked for"
@@ -87,14 +92,14 @@ def _tensorflow(plan: Plan, search: Search, solution: Solution) -> Iterator[str]
             yield from explain.sentences(latest, clashes)
         elif plan.cuda and len(latest.binary.sass) < len(solution.candidate.binary.sass):
             yield f"{latest} has machine code only for {listed(latest.binary.sass)}"
-    if plan.version == newest:
-        exact = len(search.series[plan.series]) == 1 and search.request.tf not in (
-            None,
-            plan.series,
-        )
-        yield "the release that was asked for" if exact else f"the newest patch of {plan.series}"
+    asked = search.request.tf
+    patches = [each for each in tensorflow_versions(asked) if series_of(each) == plan.series]
+    if plan.version != newest:
+        yield f"the newest patch of {plan.series}{as_of} that suits this machine"
+    elif len(patches) == 1 and asked not in (None, plan.series):
+        yield "the release that was asked for"
     else:
-        yield f"the newest patch of {plan.series} that suits this machine"
+        yield f"the newest patch of {plan.series}{as_of}"
     features = search.situation.cpu.features
     if "avx" in plan.host.cpu_features and "avx2" not in features:
         needed = instructions(plan.host.cpu_features)
