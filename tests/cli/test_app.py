@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from envsolve import __version__
-from envsolve.cli.app import PANELS, make_app
+from envsolve.cli.app import OTHER_TOOLS, PANELS, make_app
 
 COMMANDS = [name for names in PANELS.values() for name in names]
 
@@ -34,6 +34,13 @@ def test_the_help_lists_each_command_under_its_job(cli):
     words = [line.strip("│|╭─╮+- ").split("  ")[0] for line in cli("--help").out.splitlines()]
     expected = [word for job, names in PANELS.items() for word in (job, *names)]
     assert [word for word in words if word in expected] == expected
+
+
+@pytest.mark.parametrize("word", OTHER_TOOLS)
+def test_another_tools_command_is_answered_with_ours(word, cli):
+    result = cli(f"{word} pandas")
+    assert result.status == 2
+    assert result.err.splitlines()[1].partition("`envsolve ")[2].split()[0].strip("`") in COMMANDS
 
 
 def test_version(cli):

@@ -28,6 +28,17 @@ START = (
     "New here? `envsolve create --tf 2.4` makes an environment, and `envsolve create --from .` "
     "makes the one that a cloned project needs."
 )
+# What people who come from pip, conda, uv or pixi type first.
+OTHER_TOOLS = {
+    "install": "`envsolve add PACKAGE` adds to a project, and `envsolve sync` installs its lock",
+    "uninstall": "`envsolve remove PACKAGE` takes a package out of a project",
+    "activate": "`envsolve shell` starts a shell with an environment active",
+    "deactivate": "`exit` leaves the shell that `envsolve shell` started",
+    "env": "`envsolve create` makes an environment, and `envsolve list --all` lists them",
+    "tree": "`envsolve why PACKAGE` says who requires a package",
+    "clean": "`envsolve cache clean` empties the cache",
+    **dict.fromkeys(("update", "upgrade"), "`envsolve lock --upgrade` moves the locked versions"),
+}
 INTERRUPTED = 130
 
 
@@ -95,7 +106,8 @@ def _run(args: list[str]) -> int:
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         hint = f"see `{context.command_path if context else 'envsolve'} --help`"
-        return _report(BadInput(error.format_message(), hints=[hint]), args)
+        hints = [OTHER_TOOLS[args[0]], hint] if args[0] in OTHER_TOOLS else [hint]
+        return _report(BadInput(error.format_message(), hints=hints), args)
 
 
 def _report(error: EnvsolveError, args: list[str]) -> int:
