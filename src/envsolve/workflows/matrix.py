@@ -38,7 +38,9 @@ def matrix(
     *,
     allow_source: bool = False,
     reduce: str | None = None,
+    hosted: bool = False,
 ) -> Matrix:
+    """`hosted`: machines that name no runner get the CI service's, which has no Metal."""
     if reduce is not None and reduce not in REDUCTIONS:
         raise BadInput(f"--reduce is {reduce!r}, and must be one of {', '.join(REDUCTIONS)}")
     project = project_file.find()
@@ -60,6 +62,9 @@ def matrix(
         own = replace(flags.over(member.request), tf=tf, python=python)
         outcome: Plan | str | None = reading.blocker(tf) if reading and tf else None
         outcome = outcome or _plan(own.over(base), member, allow_source)
+        wants_metal = isinstance(outcome, Plan) and outcome.device == "metal"
+        if wants_metal and hosted and not member.runner and own.over(base).device != "gpu":
+            outcome = _plan(replace(own.over(base), device="cpu"), member, allow_source)
         if isinstance(outcome, str):
             dropped.append(Dropped(tf, python, member.name, outcome))
             reporter.say(f"dropped {dropped[-1]}: {outcome}")

@@ -153,3 +153,18 @@ def test_markdown_shows_a_name_as_text(cli):
 def test_bad_flags(cli, flags):
     result = cli(f"matrix {flags}")
     assert (result.status, result.out, "secret" in result.err) == (2, "", False)
+
+
+@pytest.mark.parametrize(
+    ("service", "flags", "device", "runner"),
+    [
+        ("github", "", "cpu", "macos-latest"),
+        ("gitlab", "", "cpu", "saas-macos-medium-m1"),
+        ("github", "--runner studio", "metal", "studio"),
+        ("gitlab", "--device gpu", "metal", "osx-arm64-gpu"),
+    ],
+)
+def test_no_hosted_runner_is_asked_for_metal(cli, service, flags, device, runner):
+    text = cli(f"matrix --tf 2.15 --platform osx-arm64 --format {service} {flags}").out
+    asked = "cpu" if device == "cpu" else "gpu"
+    assert all(word in text for word in (f"--device {asked}", device, runner))

@@ -110,3 +110,10 @@ def test_a_workflow_agrees_to_the_source_builds_that_were_asked_for(cli):
 def test_any_text_is_written_as_itself(text):
     block = rows_block([{"key": text}], 0)
     assert yaml.safe_load(block) == parse_yaml(block, "block") == [{"key": text}]
+
+
+def test_a_windows_job_on_gitlab_ends_with_each_programs_failure(generate):
+    script = generate("--format gitlab --workflow")["windows"]["script"]
+    programs = [line for line in script if "python" in line]
+    assert len(programs) == 3
+    assert all(line.endswith("; if ($LASTEXITCODE) { exit $LASTEXITCODE }") for line in programs)

@@ -13,7 +13,7 @@ from envsolve.model.machine import MachineSpec
 from envsolve.model.request import Request
 
 EXAMPLES = (
-    "envsolve matrix --tf '>=2.13' --python 3.10 --python 3.11 --platform linux-64 --format github",
+    'envsolve matrix --tf ">=2.13" --python 3.10 --python 3.11 --platform linux-64 --format github',
     "envsolve matrix --tf 2.10 --tf 2.15 --nodes nodes.json --format markdown",
     "envsolve matrix --reduce pairs --workflow --run pytest -o .github/workflows/tensorflow.yml",
 )
@@ -80,7 +80,9 @@ def command(
     rendering = Rendering("json" if as_json else format, workflow, run, source, runner, gpu_runner)
     machines = Machines(spec, platform or (), machine or (), nodes or (), target or ())
     axes = Axes(tf or (), python or (), machines, project)
-    result = matrix(axes, request, reporter, allow_source=allow_source, reduce=reduce)
+    result = matrix(
+        axes, request, reporter, allow_source=allow_source, reduce=reduce, hosted=not runner
+    )
     text = render(result, rendering, SCHEMA, reporter)
     if output:
         write_text(output, text)

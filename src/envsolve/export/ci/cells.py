@@ -63,7 +63,7 @@ def row(cell: Cell, service: str) -> dict[str, str | None]:
 
 def runner(cell: Cell, service: str) -> str:
     """Where the service has no such runner, a label for one of the user's own."""
-    kind = cell.plan.host.platform + ("-gpu" if cell.plan.device == "cuda" else "")
+    kind = cell.plan.host.platform + ("" if cell.plan.device == "cpu" else "-gpu")
     return cell.runner or _hosted().get((service, kind), kind)
 
 

@@ -28,11 +28,14 @@ _SH = (
     'eval "CREATE $FLAGS"',
     f'eval "envsolve run --name {ENVIRONMENT} -- $COMMAND"',
 )
+# Invoke-Expression succeeds whatever the program's status, so the runner's own check misses it.
+_CHECKED = "; if ($LASTEXITCODE) { exit $LASTEXITCODE }"
 _POWERSHELL = (
     f'if (-not $env:{SOURCE_VARIABLE}) {{ throw "{NO_SOURCE}" }}',
-    f"python -m pip install $env:{SOURCE_VARIABLE}",
-    'Invoke-Expression "python -m CREATE $env:FLAGS"',
-    f"Invoke-Expression \"python -m envsolve run --name {ENVIRONMENT} '--' $env:COMMAND\"",
+    f"python -m pip install $env:{SOURCE_VARIABLE}{_CHECKED}",
+    f'Invoke-Expression "python -m CREATE $env:FLAGS"{_CHECKED}',
+    f"Invoke-Expression \"python -m envsolve run --name {ENVIRONMENT} '--' $env:COMMAND\""
+    + _CHECKED,
 )
 _JOBS = {"linux": "linux", "osx": "macos", "win": "windows"}
 
