@@ -60,3 +60,24 @@ def test_windows_with_a_notebook_kepler_and_no_driver(detect, monkeypatch):
     assert (machine.platform, machine.cpu.name, machine.ram_gb) == ("win-64", "core2", 8)
     assert machine.gpus == (Gpu("GeForce GT 755M", "3.0", "418"),)
     assert "no NVIDIA driver" in machine.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("emulated", "features", "avx", "said"),
+    [
+        (True, (10, 36, 37, 38, 39, 40), True, "emulator"),
+        (True, (10, 36, 37, 38), False, "Update to Windows 11 24H2"),
+        (False, (), None, "Most need AVX"),
+    ],
+)
+def test_windows_on_arm_runs_win_64_programs(
+    detect, monkeypatch, cli, emulated, features, avx, said
+):
+    monkeypatch.setattr(windows, "display_adapters", lambda: "")
+    monkeypatch.setattr(windows, "memory_bytes", lambda: 2**34)
+    monkeypatch.setattr(windows, "is_emulated", lambda: emulated)
+    monkeypatch.setattr(windows, "has_feature", features.__contains__)
+    machine = detect("Windows", "ARM64")
+    assert (machine.platform, machine.cpu and "avx" in machine.cpu.features) == ("win-64", avx)
+    assert said in machine.notes[0]
+    assert (cli("plan --tf 2.10 --device cpu").status == 0) == (avx is not False)

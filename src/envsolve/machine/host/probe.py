@@ -15,6 +15,8 @@ ROOT = Path("/")
 
 def probe(given: Facts) -> Facts:
     host = platform.system(), platform.machine()
+    if on_arm := host == ("Windows", "ARM64"):
+        host = "Windows", "AMD64"  # which Windows 11 emulates
     if not (name := read_lookup("platform-names.csv", "uname", "platform").get(" ".join(host))):
         raise Conflict(
             f"envsolve knows no TensorFlow for this machine ({' on '.join(host)})",
@@ -28,7 +30,7 @@ def probe(given: Facts) -> Facts:
     if host[0] == "Windows":
         from envsolve.machine.host import windows
 
-        facts = merged(facts, windows.read_system())
+        facts = merged(facts, windows.read_system(), windows.read_emulation() if on_arm else {})
         bus = windows.read_bus()
     else:
         from envsolve.machine.host import linux
