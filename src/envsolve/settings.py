@@ -6,6 +6,7 @@ adds them for a request or an engine.
 
 import os
 import re
+import sys
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -19,6 +20,8 @@ from envsolve.paths import cache_home
 from envsolve.settings_files import conda_settings, is_on, pip_settings, uv_settings
 
 INDEX_SECONDS = 24 * 3600  # how long index data is used before it is fetched again
+# These keep their certificates in a store that only their own verifier reads whole.
+SYSTEM_VERIFIES = sys.platform in ("win32", "darwin")
 EXTRA_INDEX = "extra"  # the name of an index that the configuration does not name
 
 
@@ -222,7 +225,6 @@ class Settings:
 def _default_index() -> str:
     """The index that uv uses when nothing is configured."""
     import subprocess
-    import sys
 
     from uv import find_uv_bin
 

@@ -1,7 +1,6 @@
 """The user's own settings decide where files come from, and their credentials go nowhere else."""
 
 import base64
-import shutil
 import ssl
 from pathlib import Path
 from urllib.parse import quote
@@ -19,7 +18,7 @@ from envsolve.net import http
 from envsolve.net.download import Downloader
 from envsolve.paths import data_home
 from envsolve.settings import current, forget
-from tests.support.installs import app_lock, app_version, output, put
+from tests.support.installs import app_lock, app_version, put
 from tests.support.mirror import Mirror
 
 PASSWORD = "s3cret/@é"
@@ -150,21 +149,6 @@ def test_proxies(mirror, user_home, monkeypatch, source):
     http.get(f"{mirror.channel_alias}/conda-forge/noarch/repodata.json")
     proxy.close()
     assert len(mirror.requests) == 1
-
-
-@pytest.fixture(scope="module")
-def authority(tmp_path_factory):
-    """A folder with ca.pem, and a certificate for loopback that it signed."""
-    if not shutil.which("openssl"):
-        pytest.skip("openssl is not installed")
-    folder = tmp_path_factory.mktemp("tls")
-    new = "openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"
-    ca = "-subj /CN=ca -keyout ca.key -out ca.pem -addext keyUsage=critical,keyCertSign"
-    leaf = "-subj /CN=leaf -keyout leaf.key -out leaf.pem -CA ca.pem -CAkey ca.key"
-    leaf += " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
-    for flags in (ca, leaf):
-        output(*f"{new} {flags}".split(), cwd=folder)
-    return folder
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ import pytest
 from envsolve.model.lock import CondaPackage, PypiPackage
 from envsolve.model.machine import PLATFORMS
 from tests.support import archives
+from tests.support.programs import program, succeeds
 
 PYTHON = "{}.{}".format(*sys.version_info)
 SITE = f"lib/python{PYTHON}/site-packages"
@@ -250,3 +251,16 @@ def mirror(monkeypatch, user_home):
     monkeypatch.setenv("PIP_INDEX_URL", server.index_url)
     yield server
     server.close()
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    """A folder with ca.pem, and a certificate for loopback that it signed."""
+    folder = tmp_path_factory.mktemp("tls")
+    new = "req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"
+    ca = "-subj /CN=ca -keyout ca.key -out ca.pem -addext keyUsage=critical,keyCertSign"
+    leaf = "-subj /CN=leaf -keyout leaf.key -out leaf.pem -CA ca.pem -CAkey ca.key"
+    leaf += " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    for flags in (ca, leaf):
+        succeeds(program("openssl"), *f"{new} {flags}".split(), cwd=folder)
+    return folder

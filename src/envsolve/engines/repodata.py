@@ -4,11 +4,11 @@ import asyncio
 import hashlib
 import os
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rattler import (
     Channel,
@@ -28,6 +28,9 @@ from envsolve.errors import NetworkError
 from envsolve.model.request import Network
 from envsolve.net.retry import pause, retries, stall_seconds
 from envsolve.paths import cache_home
+
+if TYPE_CHECKING:
+    from envsolve.net.relay import Relay
 
 
 @dataclass(frozen=True)
@@ -103,9 +106,11 @@ async def _fetch(
     urls: dict[str, str], platform: str, names: Sequence[MatchSpec], network: Network
 ) -> Repodata:
     """rattler retries a bad status, but neither a cut transfer nor a damaged cache."""
+    relay = _relay()
+    mirrors = dict(relay.mirror_of(u) for u in urls.values() if u[:6] == "https:") if relay else {}
     for failures in range(retries() + 1):
         action = "no-cache" if network.refresh or failures else "cache-or-fetch"
-        repodata = Repodata(urls, platform, _gateway(action))
+        repodata = Repodata(urls, platform, _gateway(action, mirrors))
         try:
             await _unless_stalled(asyncio.ensure_future(repodata.query(names, recursive=True)))
             return repodata
@@ -114,12 +119,23 @@ async def _fetch(
             break
         except GatewayError as error:
             causes = _causes(str(error))
+            if relay:
+                causes = relay.explain(causes)
             if any(word in str(error).lower() for word in _FINAL) or failures == retries():
                 break
             await asyncio.sleep(pause(failures + 1))
     where = " and ".join(f"{name} at {public_channel(url)}" for name, url in urls.items())
     hint = "check the network, and the channel's address and credentials in .condarc"
     raise NetworkError(f"cannot read the index of {where}", causes=causes, hints=[hint])
+
+
+def _relay() -> "Relay | None":
+    """Needed where rattler would not read the user's certificates."""
+    if not (settings.SYSTEM_VERIFIES and settings.current().ca_bundles):
+        return None
+    from envsolve.net.relay import Relay
+
+    return Relay()
 
 
 _FINAL = ("http status", "could not find subdir", "error sending request")
@@ -149,12 +165,27 @@ def _cache_state() -> set[tuple[str, int]]:
     return state
 
 
-def _gateway(action: Any) -> Gateway:
+def _gateway(action: Any, mirrors: Mapping[str, str] | None = None) -> Gateway:
     _folder().mkdir(parents=True, exist_ok=True)
     unchecked = str(not settings.current().conda_verifies).lower()
-    config = Config.from_toml(f'tls-root-certs = "system"\ntls-no-verify = {unchecked}')
-    client = Client.from_config(config, retries(), user_agent=f"envsolve/{__version__}")
+    lines = ['tls-root-certs = "system"', f"tls-no-verify = {unchecked}", "[mirrors]"]
+    lines += [f'"{server}" = ["{mirror}"]' for server, mirror in (mirrors or {}).items()]
+    config = Config.from_toml("\n".join(lines))
+    with _loopback_unproxied() if mirrors else nullcontext():
+        client = Client.from_config(config, retries(), user_agent=f"envsolve/{__version__}")
     return Gateway(_folder(), SourceConfig(cache_action=action), client=client)
+
+
+@contextmanager
+def _loopback_unproxied() -> Iterator[None]:
+    """Only for a moment: with NO_PROXY set, Python ignores the system's proxy."""
+    before = os.environ.get("NO_PROXY")
+    os.environ["NO_PROXY"] = f"127.0.0.1,{before or os.environ.get('no_proxy', '')}"
+    try:
+        yield
+    finally:
+        del os.environ["NO_PROXY"]
+        os.environ.update({"NO_PROXY": before} if before else {})
 
 
 def _folder() -> Path:

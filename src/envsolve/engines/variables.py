@@ -33,6 +33,9 @@ def _joined(bundles: list[str]) -> Path:
     if not system:
         from requests.utils import DEFAULT_CA_BUNDLE_PATH as system
     text = "\n".join(map(files.read_text, dict.fromkeys([*bundles, str(system)])))
+    if os.name == "nt":
+        stored = ssl.create_default_context().get_ca_certs(binary_form=True)
+        text += "\n" + "".join(map(ssl.DER_cert_to_PEM_cert, stored))
     path = cache_home() / "index" / f"{hashlib.sha256(text.encode()).hexdigest()}.pem"
     if not path.is_file():
         files.write_text(path, text)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -20,6 +21,7 @@ from envsolve import __version__, settings
 from envsolve.credentials import public, redact
 from envsolve.errors import BadInput, MissingFile, NetworkError
 from envsolve.net.retry import LONGEST_WAIT, pause, retries, stall_seconds
+from envsolve.settings import SYSTEM_VERIFIES
 
 T = TypeVar("T")
 CONNECTIONS = 16
@@ -64,10 +66,19 @@ def get(url: str, headers: Mapping[str, str] | None = None) -> requests.Response
 @contextmanager
 def stream(url: str, headers: Mapping[str, str] | None = None) -> Iterator[requests.Response]:
     """One try, with the body still to be read."""
-    logging.getLogger(__name__).debug("GET %s", url)
+    with exchange("GET", url, headers) as response:
+        _check_status(url, response)
+        yield response
+
+
+@contextmanager
+def exchange(
+    method: str, url: str, headers: Mapping[str, str] | None = None
+) -> Iterator[requests.Response]:
+    """As `stream`, whatever the answer's status."""
+    logging.getLogger(__name__).debug("%s %s", method, url)
     try:
-        with session().get(url, headers=headers, stream=True) as response:
-            _check_status(url, response)
+        with session().request(method, url, headers=headers, stream=True) as response:
             yield response
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         raise _explain(url, error) from None
@@ -186,14 +197,25 @@ def _session(bundles: tuple[str, ...], client: tuple[str, str | None] | None) ->
     return made
 
 
+def _system_trust() -> tuple[ssl.SSLContext, str | None]:
+    """A context that trusts what the system does, and the file that it has read for that."""
+    if SYSTEM_VERIFIES:
+        import truststore  # type: ignore[import-not-found,unused-ignore]
+
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), None
+    return ssl.create_default_context(), ssl.get_default_verify_paths().cafile
+
+
 def _tls_context(bundles: tuple[str, ...], client: tuple[str, str | None] | None) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    system = ssl.get_default_verify_paths().cafile
+    context, system = _system_trust()
     path = ""
     try:
         for path in bundles or (requests.utils.DEFAULT_CA_BUNDLE_PATH,):
             if os.path.isdir(path):
                 context.load_verify_locations(capath=path)
+                # A folder is read only on demand, and the system's verifier makes no demand.
+                for file in Path(path).glob("*.[0-9]") if SYSTEM_VERIFIES else ():
+                    context.load_verify_locations(file)
             elif path != system:
                 context.load_verify_locations(path)
         if client:
