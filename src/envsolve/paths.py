@@ -29,6 +29,16 @@ def shipped(name: str) -> Path:
     return inside if inside.is_dir() else package.parents[1] / name
 
 
+def long_path(path: Path | str) -> str:
+    """The spelling of a path to which Windows' limit of 259 characters does not apply."""
+    if os.name != "nt":
+        return str(path)
+    whole = os.path.abspath(path)
+    if whole.startswith("\\\\?\\"):
+        return whole
+    return f"\\\\?\\UNC{whole[1:]}" if whole.startswith("\\\\") else f"\\\\?\\{whole}"
+
+
 def _chosen_home() -> Path | None:
     home = os.environ.get("ENVSOLVE_HOME")
     return Path(home).expanduser().absolute() if home else None

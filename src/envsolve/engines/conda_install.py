@@ -7,6 +7,7 @@ from typing import Any
 
 from envsolve import settings
 from envsolve.model.lock import CondaPackage
+from envsolve.paths import long_path
 
 
 def contents(package: CondaPackage, folder: Path) -> Path:
@@ -18,7 +19,7 @@ def unpack(package: CondaPackage, archive: Path, folder: Path) -> None:
     """Make `folder` a rattler cache that holds this one package."""
     from envsolve.engines.conda_archive import extract
 
-    extract(archive, contents(package, folder))
+    extract(archive, Path(long_path(contents(package, folder))))
 
 
 def link(folders: Mapping[CondaPackage, Path], staging: Path, prefix: Path) -> None:

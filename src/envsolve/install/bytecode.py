@@ -19,6 +19,7 @@ from typing import NamedTuple, Self
 
 from envsolve.install import trees
 from envsolve.install.layout import Layout
+from envsolve.paths import long_path
 
 _PROCESSES = min(os.cpu_count() or 1, 4)  # up to 50 MB each
 _BATCH = 20
@@ -95,7 +96,7 @@ class Compiler:
         jobs = []
         for module, mtime, read in sources:
             path = output / self._layout.bytecode_of(f"{self._layout.site}/{module}")
-            jobs.append((str(path), module, mtime, read()))
+            jobs.append((long_path(path), module, mtime, read()))
         process = self._process()
         assert process.stdin and process.stdout
         pickle.dump(jobs, process.stdin, protocol=4)

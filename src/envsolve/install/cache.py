@@ -41,6 +41,7 @@ def in_use() -> Iterator[None]:
     with ExitStack() as stack:
         with entry_lock("clean"):
             stack.enter_context(file_lock(path, delete=True))
+        trees.empty_trash()
         yield
 
 
@@ -53,6 +54,7 @@ def clean(names: Collection[str] = ()) -> list[Part]:
     for name in set(names) - set(PARTS):
         hints = did_you_mean(name, PARTS) or [f"the parts are {', '.join(PARTS)}"]
         raise BadInput(f"the cache has no part called {name}", hints=hints)
+    trees.empty_trash()
     if not _folders():
         return []
     with _alone():
@@ -69,6 +71,8 @@ def prune(*, dry_run: bool = False) -> int:
     from envsolve.install.layout import layout_of
     from envsolve.install.staging import entry_of
 
+    if not dry_run:
+        trees.empty_trash()
     if not _folders():
         return 0
     with _alone():
@@ -78,7 +82,7 @@ def prune(*, dry_run: bool = False) -> int:
                 if found := environments.installed(prefix):
                     target = found[1]
                     packages: list[CondaPackage | PypiPackage] = [*target.conda, *target.pypi]
-                    used |= {entry_of(p, layout_of(target.conda)).key for p in packages}
+                    used |= {entry_of(p, layout_of(target.conda)).folder.name for p in packages}
                     used |= set(target.hashes)
         entries = [*cache_home().glob("unpacked/*"), *cache_home().glob("files/*")]
         unused = [path for path in entries if path.name not in used]

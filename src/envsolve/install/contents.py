@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from envsolve.model.lock import normalised
+from envsolve.paths import long_path
 
 CHECKED = "conda-meta/envsolve-checked"
 
@@ -65,6 +66,7 @@ def note_change(prefix: Path, removed: Iterable[str], records: Iterable[str]) ->
         for path in {*map(posixpath.dirname, paths)}
         for parent in (PurePosixPath(path), *PurePosixPath(path).parents)
     }
+    prefix = Path(long_path(prefix))
     with suppress(OSError, ValueError, TypeError):
         times = json.loads((prefix / CHECKED).read_bytes())
         for folder in folders - {"conda-meta"}:
@@ -84,7 +86,7 @@ def missing_file(prefix: Path, records: Sequence[str], *, remember: bool = True)
         return gone
     with suppress(OSError, ValueError, AttributeError):
         times = json.loads((prefix / CHECKED).read_bytes())
-        if all(os.stat(f"{prefix}/{name}").st_mtime_ns == was for name, was in times.items()):
+        if all(os.stat(long_path(f"{prefix}/{n}")).st_mtime_ns == was for n, was in times.items()):
             return None
     folders: dict[str, set[str]] = {}
     for record in records:
@@ -95,8 +97,8 @@ def missing_file(prefix: Path, records: Sequence[str], *, remember: bool = True)
     times = {}
     for folder, names in folders.items():
         try:
-            times[folder] = os.stat(f"{prefix}/{folder}").st_mtime_ns
-            unlisted = names.difference(os.listdir(f"{prefix}/{folder}"))
+            times[folder] = os.stat(path := long_path(f"{prefix}/{folder}")).st_mtime_ns
+            unlisted = names.difference(os.listdir(path))
         except OSError:
             return folder
         for name in sorted(unlisted):

@@ -103,7 +103,7 @@ def remove(name: str | None, prefix: Path | None, reporter: Reporter = SILENT) -
         swap.recover(path)
         if marker.is_ours(path):
             unlocked.warn_of_loss(path, reporter)
-            swap.delete(path)
+            swap.delete(path, reporter)
         elif os.path.lexists(path):
             find(name, prefix)  # refuses it
     kernels.unregister(path)

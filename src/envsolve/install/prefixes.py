@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from envsolve.errors import BadInput, OperationFailed
@@ -11,6 +12,9 @@ from envsolve.paths import cache_home, data_home
 
 # Packages leave 255 bytes for the prefix, and the work folder's name is 25 longer than its own.
 LONGEST = 230
+# By default, Python on Windows opens no path over 259 characters. The bytecode of TensorFlow's
+# deepest module, in 1.15, takes 145 of them. Its C++ headers are deeper, but no Python opens them.
+LONGEST_ON_WINDOWS = 114
 
 # Packages paste the prefix into shell and Python source, and PATH is split at `os.pathsep`.
 _UNUSABLE = re.compile(
@@ -31,6 +35,13 @@ def check_usable(prefix: Path) -> None:
     if (length := len(os.fsencode(prefix))) > LONGEST:
         raise BadInput(
             f"the prefix is {length} bytes long, and the limit is {LONGEST}", hints=hints
+        )
+    if len(str(prefix)) > LONGEST_ON_WINDOWS and _limits_paths():
+        raise BadInput(
+            f"the prefix is {len(str(prefix))} characters long, and the limit is "
+            f"{LONGEST_ON_WINDOWS}",
+            causes=["Windows would keep Python from opening TensorFlow's deepest files"],
+            hints=[*hints, "or have an administrator turn on LongPathsEnabled"],
         )
     nearest = next(path for path in (prefix, *prefix.parents) if os.path.lexists(path))
     if not nearest.is_dir():
@@ -56,6 +67,16 @@ def check_replaceable(prefix: Path) -> None:
     parent = next(path for path in prefix.parents if os.path.lexists(path))
     if not os.access(parent, os.W_OK | os.X_OK):
         raise OperationFailed(f"cannot write in {parent}: it is read-only for you", hints=hints)
+
+
+def _limits_paths() -> bool:
+    if sys.platform == "win32":
+        import winreg
+
+        name = r"SYSTEM\CurrentControlSet\Control\FileSystem"
+        with suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, name) as key:
+            return not winreg.QueryValueEx(key, "LongPathsEnabled")[0]
+    return os.name == "nt"
 
 
 def _is_current_folder(prefix: Path) -> bool:

@@ -88,9 +88,22 @@ def _startup_file(name: str, text: str) -> Path:
     return path
 
 
+def _find(name: str, search: str) -> str | None:
+    """Windows, and `shutil.which` there, would look in the current folder first."""
+    if os.name != "nt":
+        return shutil.which(name, path=search)
+    endings = (os.environ.get("PATHEXT") or ".com;.exe;.bat;.cmd").lower().strip(";").split(";")
+    names = [name] if name.lower().endswith(tuple(endings)) else [name + end for end in endings]
+    folders = [folder.strip('"') for folder in search.split(os.pathsep)]
+    # In cmd, a bare `train.bat` runs the one in the current folder, so that is tried last.
+    folders = ["."] if os.path.dirname(name) else [*filter(os.path.isabs, folders), "."]
+    paths = (os.path.abspath(os.path.join(folder, file)) for folder in folders for file in names)
+    return next(filter(os.path.isfile, paths), None)
+
+
 def _become(command: Sequence[str], variables: dict[str, str]) -> int:
     """It returns only on Windows, where a process cannot become another."""
-    program = shutil.which(command[0], path=variables["PATH"])
+    program = _find(command[0], variables["PATH"])
     if not program:
         script = command[0].endswith(".py")
         hints = [f"to run a script, put python before it: python {command[0]}"] if script else []

@@ -12,15 +12,30 @@ from pathlib import Path
 
 from envsolve.file_locks import entry_lock
 from envsolve.install import trees
-from envsolve.paths import cache_home
+from envsolve.paths import cache_home, long_path
 
 MANIFEST = ".envsolve-manifest-1"
+
+
+def _folder_of(key: str) -> Path:
+    """On Windows its name is short: inside it, TensorFlow takes 181 of a path's 259 characters."""
+    root, (name, _, inside) = cache_home() / "unpacked", key.partition("/")
+    if os.name == "nt" and not (root / name).exists():  # as envsolve 0.1 named it
+        name = short_name(name)
+    return root / name / inside
+
+
+def short_name(key: str) -> str:
+    from base64 import b32encode
+    from hashlib import sha256
+
+    return b32encode(sha256(key.encode()).digest())[:12].decode().lower()
 
 
 class Entry:
     def __init__(self, key: str) -> None:
         self.key = key
-        self.folder = cache_home() / "unpacked" / key
+        self.folder = _folder_of(key)
         self.files: list[str] = []  # known once `is_intact` holds
 
     def is_intact(self) -> bool:
@@ -28,7 +43,7 @@ class Entry:
         try:
             manifest = json.loads((self.folder / MANIFEST).read_bytes())
             for name, (size, mtime, mode) in manifest.items():
-                now = os.lstat(f"{root}/{name}")
+                now = os.lstat(long_path(f"{root}/{name}"))
                 if now.st_size != size or now.st_mode != mode:
                     return False
                 # An archive of the cache, as CI makes, keeps only whole seconds.

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from envsolve.errors import OperationFailed
 from envsolve.file_locks import announcing, file_lock
 from envsolve.install import in_place, trees
 from envsolve.install.marker import PENDING, is_ours
@@ -69,7 +70,7 @@ def put_in_place(prefix: Path, work: Path) -> None:
     if os.path.lexists(prefix):
         if trees.exchange(work / "new", prefix):
             return
-        trees.rename(prefix, work / "old")
+        _move_away(prefix, work / "old")
     trees.rename(work / "new", prefix)
 
 
@@ -77,11 +78,25 @@ def commit(prefix: Path) -> None:
     (prefix / PENDING).unlink()
 
 
-def delete(prefix: Path) -> None:
+def delete(prefix: Path, reporter: Reporter) -> None:
     """The prefix goes in one step, and the next run finishes a deletion that was cut short."""
     trash = _beside(prefix, f"{os.urandom(4).hex()}-trash")
-    trees.rename(prefix, trash)
-    trees.delete(trash)
+    _move_away(prefix, trash)
+    try:
+        trees.delete(trash)
+    except OSError as error:
+        reporter.warn(f"some files are left in {trash} ({error.strerror}); delete it later")
+    trees.empty_trash()
+
+
+def _move_away(prefix: Path, place: Path) -> None:
+    try:
+        trees.rename(prefix, place)
+    except PermissionError:
+        if os.name != "nt":
+            raise
+        hint = "close the programs, Jupyter kernels and terminals that use it, and try again"
+        raise OperationFailed(f"{prefix} is in use, and was left as it is", hints=[hint]) from None
 
 
 def _beside(prefix: Path, ending: str) -> Path:

@@ -183,5 +183,5 @@ def explained() -> Iterator[None]:
         elif any(os.strerror(code) in text for code in (errno.EROFS, errno.EACCES)):
             error.hints.append("the prefix's parent folder and ENVSOLVE_HOME must be writable")
         elif os.name == "nt" and any(word in text for word in ("No such file", "path specified")):
-            error.hints.append("TensorFlow has very long paths: turn on LongPathsEnabled")
+            error.hints.append("a path may be too long: shorten the prefix or ENVSOLVE_HOME")
         raise

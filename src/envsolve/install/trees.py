@@ -10,13 +10,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from envsolve.paths import cache_home, long_path
+
+TRASH = "trash"  # in the cache
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = _RENAME_SWAP = 2
 
 
 def walk(root: Path | str, inside: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Every file and link under a folder, with its relative path."""
-    with os.scandir(root) as listing:
+    with os.scandir(long_path(root)) as listing:
         entries = list(listing)
     for entry in entries:
         if _is_folder(entry):
@@ -32,9 +35,9 @@ def link_files(source: Path, target: Path, pairs: Iterable[tuple[str, str]]) -> 
     for old, new in pairs:
         folder = new.rpartition("/")[0]
         if folder not in made:
-            _make_folder(f"{new_root}/{folder}")
+            _make_folder(long_path(f"{new_root}/{folder}"))
             made.add(folder)
-        link_file(f"{old_root}/{old}", f"{new_root}/{new}")
+        link_file(long_path(f"{old_root}/{old}"), long_path(f"{new_root}/{new}"))
 
 
 def _make_folder(path: str) -> None:
@@ -48,7 +51,7 @@ def link_file(source: str, target: str) -> None:
     try:
         os.link(source, target, follow_symlinks=os.link not in os.supports_follow_symlinks)
     except FileExistsError:
-        os.unlink(target)  # writing to it would change the cache
+        _unlink(target)  # writing to it would change the cache
         link_file(source, target)
     except OSError:
         with suppress(FileNotFoundError):
@@ -58,7 +61,8 @@ def link_file(source: str, target: str) -> None:
 
 def merge(source: Path, target: Path) -> None:
     """Move what is in one folder into another, replacing files of the same name."""
-    for entry in list(os.scandir(source)):
+    target = Path(long_path(target))
+    for entry in list(os.scandir(long_path(source))):
         place = target / entry.name
         if _is_folder(entry) and place.is_dir() and place.resolve().is_relative_to(target):
             merge(Path(entry.path), place.resolve())
@@ -90,28 +94,54 @@ def rename(source: Path, target: Path) -> None:
 
 def delete(path: Path | str) -> None:
     """Delete a file, a link or a folder, read-only or not, if it is there."""
+    path = long_path(path)
     try:
         status = os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         return
     if not stat.S_ISDIR(status.st_mode) or _is_junction(status):
-        os.unlink(path)
+        _unlink(path)
         return
     try:
         shutil.rmtree(path)
     except OSError:
         with suppress(FileNotFoundError):  # another run is deleting it too
-            _make_writable(path)
+            _clear_obstacles(path)
             shutil.rmtree(path)
 
 
-def _make_writable(folder: Path | str) -> None:
+def empty_trash() -> None:
+    """Delete the files that were in use when they were deleted, and no longer are."""
+    for path in (cache_home() / TRASH).glob("*"):
+        with suppress(OSError):
+            path.unlink()
+
+
+def _clear_obstacles(folder: Path | str) -> None:
     os.chmod(folder, 0o700)
     for entry in list(os.scandir(folder)):
         if _is_folder(entry):
-            _make_writable(entry.path)
+            _clear_obstacles(entry.path)
         elif os.name == "nt" and entry.is_file(follow_symlinks=False):
-            os.chmod(entry.path, stat.S_IWRITE)
+            _unlink(entry.path)
+
+
+def _unlink(path: str) -> None:
+    """Windows deletes no link to a DLL that any environment has loaded, but it does move one."""
+    try:
+        os.unlink(path)
+    except PermissionError as refusal:
+        if os.name != "nt":
+            raise
+        try:
+            os.chmod(path, stat.S_IWRITE)
+            os.unlink(path)
+        except PermissionError:
+            try:
+                (cache_home() / TRASH).mkdir(parents=True, exist_ok=True)
+                os.rename(path, cache_home() / TRASH / os.urandom(8).hex())
+            except OSError:
+                raise refusal from None
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
