@@ -48,13 +48,18 @@ def decode(data: bytes, name: str) -> str:
     return text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def reason(error: OSError, path: Path | str) -> str:
+    """Why a file cannot be opened. Of a folder, Windows says "Permission denied"."""
+    return "Is a directory" if os.path.isdir(path) else error.strerror or str(error)
+
+
 def read_bytes(path: Path | str, limit: int) -> bytes:
     """Of a file, or of standard input for `-`."""
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else open(path, "rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror or error}") from None
+        raise BadInput(f"cannot read {path}: {reason(error, path)}") from None
     if len(data) > limit:
         raise BadInput(f"{path} is larger than the limit of {limit / 2**20:g} MB")
     for reads in _recordings:
@@ -133,7 +138,7 @@ def write_bytes(path: Path, data: bytes, *, flush: bool = True) -> None:
         else:
             _replace(Path(os.path.realpath(path)), data, flush)
     except OSError as error:
-        raise OperationFailed(f"cannot write {path}: {error.strerror or error}") from None
+        raise OperationFailed(f"cannot write {path}: {reason(error, path)}") from None
 
 
 def _replace(path: Path, data: bytes, flush: bool) -> None:

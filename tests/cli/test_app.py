@@ -119,3 +119,9 @@ assert not {"rattler", "requests", "conda_lock", "pydantic", "rich"} & sys.modul
     result = python(code, command, "--platform", "linux-64", "--gpu", "rtx3080")
     assert result.returncode == 0, result.stderr
     assert not (tmp_path / "home").exists()
+
+
+def test_examples_are_quoted_as_cmd_needs():
+    names = [name for panel in PANELS.values() for name in panel]
+    modules = [import_module(f"envsolve.cli.commands.{name}") for name in names]
+    assert [line for module in modules for line in module.EXAMPLES if "'" in line] == []

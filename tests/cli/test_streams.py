@@ -67,3 +67,12 @@ main()
 """
     done = subprocess.run([sys.executable, "-c", code, "plan"], capture_output=True)
     assert (done.returncode, done.stderr) == (130, b"")
+
+
+def test_a_letter_that_the_streams_encoding_lacks_ends_no_run():
+    command = [sys.executable, "-m", "envsolve", "lock", "--tf", "2.4", "--platform", "linux-64"]
+    command += ["--gpu", "none", "--offline", "-o", "Łukasz/a.lock"]
+    done = subprocess.run(
+        command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True
+    )
+    assert (done.returncode, b"\\u0141ukasz" in done.stdout) == (0, True)

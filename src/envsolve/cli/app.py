@@ -10,7 +10,7 @@ import typer
 
 from envsolve import __version__
 from envsolve.cli.options import Verbose, expand
-from envsolve.cli.output import Guarded, error_json, print_error, print_json
+from envsolve.cli.output import Guarded, error_json, prepare_streams, print_error, print_json
 from envsolve.errors import BadInput, EnvsolveError, OperationFailed
 
 # Each is a module of `commands` with a function `command`, or a Typer `app` of subcommands.
@@ -85,6 +85,7 @@ def make_app(only: str | None = None) -> typer.Typer:
 
 def run(args: Sequence[str]) -> int:
     """Run one command line, and give its exit status."""
+    prepare_streams()
     with redirect_stdout(Guarded(sys.stdout)) as out, redirect_stderr(Guarded(sys.stderr)):
         status = _run(list(args) or ["--help"])
         if out.failure and not isinstance(out.failure, BrokenPipeError):  # as `head` causes

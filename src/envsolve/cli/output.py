@@ -1,16 +1,19 @@
 """Results go to stdout, and messages to stderr. Pipes and NO_COLOR get plain text."""
 
+import io
 import os
-import shlex
 import shutil
 import sys
 import textwrap
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, TextIO
 
 from envsolve.errors import EnvsolveError
+from envsolve.quoting import command_line
 
 SCHEMA = 1
+_VIRTUAL_TERMINAL = 4  # ENABLE_VIRTUAL_TERMINAL_PROCESSING
 _STYLES = {"bold": "1", "dim": "2", "red": "1;31", "green": "32", "yellow": "1;33", "cyan": "1;36"}
 
 
@@ -34,9 +37,34 @@ class Guarded:
         return len(text)
 
 
+def prepare_streams() -> None:
+    """No character may end a run. Windows gives files and pipes a code page, such as cp1252."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            if os.name == "nt" and not os.environ.get("PYTHONIOENCODING"):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            elif stream.errors == "strict":
+                stream.reconfigure(errors="backslashreplace")
+
+
+@cache
+def _takes_colours(descriptor: int) -> bool:
+    """Windows' classic console shows colour codes as text until it is asked to obey them."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor)), ctypes.c_ulong()
+        kernel = ctypes.windll.kernel32
+        is_console = kernel.GetConsoleMode(handle, ctypes.byref(mode))
+        return bool(is_console and kernel.SetConsoleMode(handle, mode.value | _VIRTUAL_TERMINAL))
+    return True
+
+
 def styled(text: str, style: str, stream: TextIO | None = None) -> str:
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    if plain or not (stream or sys.stdout).isatty():
+    stream = stream or sys.stdout
+    if plain or not stream.isatty() or (os.name == "nt" and not _takes_colours(stream.fileno())):
         return text
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
 
@@ -99,7 +127,7 @@ def print_error(error: EnvsolveError, command: Sequence[str]) -> None:
         print_labelled("hint", hint, "cyan", err)
     for remedy in error.remedies:
         print_labelled("hint", f"{remedy.summary}:", "cyan", err)
-        print("      " + shlex.join(["envsolve", *command, *remedy.args]), file=err)
+        print("      " + command_line(["envsolve", *command, *remedy.args]), file=err)
 
 
 def size(count: float) -> str:

@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from envsolve.errors import BadInput, MissingFile, NetworkError, OperationFailed
 from envsolve.file_locks import entry_lock
+from envsolve.files import reason
 from envsolve.model.lock import LOCAL_INDEX, CondaPackage, PypiPackage
 from envsolve.model.progress import SILENT, Reporter, Task
 from envsolve.model.request import Network
@@ -204,7 +205,7 @@ def keep_local(path: Path) -> PypiPackage:
     except InvalidWheelFilename:
         raise BadInput(f"{path} is not named as a wheel is") from None
     except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from None
+        raise BadInput(f"cannot read {path}: {reason(error, path)}") from None
     kept = _place(data_home() / "wheels", sha256, path.name)
     if not kept.is_file() or sha256_of(kept) != sha256:
         copy_whole(path, kept)

@@ -1,6 +1,5 @@
 """Flags add to the project file, so a remedy that drops one of its settings takes an edit."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -9,6 +8,7 @@ from envsolve.errors import EnvsolveError
 from envsolve.model.request import Request
 from envsolve.project import file
 from envsolve.project.wanted import KEYS
+from envsolve.quoting import command_line
 
 
 def split_off_edits(error: EnvsolveError, command: Sequence[str]) -> None:
@@ -22,7 +22,7 @@ def split_off_edits(error: EnvsolveError, command: Sequence[str]) -> None:
         if dropped := _dropped(request, remedy.args):
             error.remedies.remove(remedy)
             edit = f"take {' and '.join(dropped)} out of {project.path}"
-            line = shlex.join(["envsolve", *command, *remedy.args])
+            line = command_line(["envsolve", *command, *remedy.args])
             error.hints.append(f"{remedy.summary}: {edit}, then run\n{line}")
 
 

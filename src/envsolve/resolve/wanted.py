@@ -133,7 +133,7 @@ def _range(flag: str, text: str, examples: str) -> SpecifierSet:
             raise BadInput(f"{flag} {text[:80]!r} is an empty range", hints=[hint])
         if len(allowed) and all(part.operator != "===" for part in allowed):
             return allowed
-    hint = f"give {examples}, or a range such as '>={examples.split(',')[0]}'"
+    hint = f'give {examples}, or a range such as ">={examples.split(",")[0]}"'
     raise BadInput(f"{flag} {text[:80]!r} is not a version or a range", hints=[hint])
 
 
@@ -148,7 +148,7 @@ def _requirement(text: str) -> tuple[str, SpecifierSet]:
         requirement = Requirement(text)
     except (InvalidRequirement, RecursionError) as error:
         causes = str(error).splitlines()[:1]
-        hint = "give one package for each --with, such as pandas or 'pandas>=1.1'"
+        hint = 'give one package for each --with, such as pandas or "pandas>=1.1"'
         message = f"--with {text[:80]!r} is not a requirement"
         raise BadInput(message, causes=causes, hints=[hint]) from None
     name = canonicalize_name(requirement.name)

@@ -1,7 +1,6 @@
 """After `create --from`: do the project's imports work, and if not, what would help?"""
 
 import linecache
-import shlex
 from pathlib import Path
 
 from envsolve.checks.imports import failed_imports
@@ -12,6 +11,7 @@ from envsolve.model.lock import Target, normalised
 from envsolve.model.progress import Reporter
 from envsolve.project.scan import Import, Use
 from envsolve.project.weigh import Reading
+from envsolve.quoting import command_line
 
 _MOST_NAMES = 5
 _OWN_CODE = "envsolve-project.pth"
@@ -86,6 +86,6 @@ def _remedy(each: Import, problem: str, target: Target) -> str:
     if not each.package:
         return f"envsolve does not know the package of {each.module}: name it with --with"
     if version := versions.get(normalised(each.package)):
-        older = shlex.quote(f"{each.package}<{version}")
+        older = command_line([f"{each.package}<{version}"])
         return f"{each.package} {version} is installed: try --with {older}, or another --as-of"
     return f"add --with {each.package}"

@@ -4,9 +4,9 @@ from packaging.version import InvalidVersion, Version
 
 from envsolve.checks.doctor.finding import Finding
 from envsolve.checks.doctor.installed import Environment
-from envsolve.checks.doctor.shell import command_line
 from envsolve.install.marker import LOCK_COPY
 from envsolve.model.lock import DEFAULT_INDEX, PypiPackage, Target, normalised
+from envsolve.quoting import command_line
 from envsolve.resolve.prose import listed
 
 SHOWN = 8

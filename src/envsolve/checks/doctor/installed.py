@@ -15,12 +15,12 @@ from packaging.version import Version
 
 from envsolve.binary.headers import Headers
 from envsolve.checks.doctor.project import InProject
-from envsolve.checks.doctor.shell import command_line
 from envsolve.errors import BadInput
 from envsolve.files import read_text
 from envsolve.matrices import tables
 from envsolve.model.binary import Binary
 from envsolve.model.lock import DEFAULT_CHANNEL, LOCAL_INDEX, Target
+from envsolve.quoting import command_line
 
 _MODULE = "tensorflow/__init__.py"
 _BUILD_FILES = (

@@ -6,17 +6,13 @@ import shlex
 from collections.abc import Sequence
 
 from envsolve.model.lock import normalised
-
-
-def command_line(words: Sequence[str]) -> str:
-    """For this system's shell."""
-    if os.name != "nt":
-        return shlex.join(words)
-    return " ".join(f'"{word}"' if set(word) & set(" <>&|^") else word for word in words)
+from envsolve.quoting import for_windows
 
 
 def pasted(words: Sequence[str]) -> str:
     """For a log's machine, whose shell is not known: Windows' takes only double quotes."""
+    if os.name == "nt":
+        return " ".join(map(for_windows, words))
     return " ".join(
         shlex.quote(word) if set(word) & set("\"'$`!") else shlex.quote(word).replace("'", '"')
         for word in words

@@ -1,6 +1,7 @@
 """A log as pieces of clean text, in constant memory, however it was saved or copied."""
 
 import codecs
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from contextlib import nullcontext
 from typing import BinaryIO
 
 from envsolve.errors import BadInput
-from envsolve.files import encoding_of
+from envsolve.files import encoding_of, reason
 
 PIECE = 2**18
 
@@ -46,8 +47,8 @@ def read_pieces(path: str) -> Iterator[str]:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
             yield from _decoded(file, "standard input" if path == "-" else path)
     except OSError as error:
-        hints = ["for an environment, use -p"] if isinstance(error, IsADirectoryError) else []
-        raise BadInput(f"cannot read {path}: {error.strerror or error}", hints=hints) from None
+        hints = ["for an environment, use -p"] if os.path.isdir(path) else []
+        raise BadInput(f"cannot read {path}: {reason(error, path)}", hints=hints) from None
 
 
 def _decoded(file: BinaryIO, name: str) -> Iterator[str]:

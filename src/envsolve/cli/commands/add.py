@@ -10,7 +10,7 @@ from envsolve.model.machine import MachineSpec
 from envsolve.model.request import Network
 
 EXAMPLES = (
-    "envsolve add scikit-learn 'pandas>=2'",
+    'envsolve add scikit-learn "pandas>=2"',
     "envsolve add --group dev pytest",
     "envsolve add -e .",
     "envsolve add tensorflow==2.16",

@@ -19,7 +19,7 @@ EXAMPLES = (
     "envsolve build --tf 2.10 --cpu core2",
     "envsolve build --tf 2.10 --cpu core2 --check",
     "envsolve build --tf 2.3 --machine old.toml -o wheels",
-    "envsolve build --tf 2.3 --gpu 'GT 755M' --script",
+    'envsolve build --tf 2.3 --gpu "GT 755M" --script',
 )
 
 Script = Annotated[bool, Option("--script", help="Print the build as a shell script instead.")]

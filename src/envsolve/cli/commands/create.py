@@ -1,4 +1,3 @@
-import shlex
 import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +14,7 @@ from envsolve.install.pool import preloading_rattler
 from envsolve.model.build import BuildOptions
 from envsolve.model.machine import MachineSpec
 from envsolve.model.request import Network, Request
+from envsolve.quoting import command_line
 
 if TYPE_CHECKING:
     from envsolve.model.lock import Target
@@ -88,7 +88,7 @@ def _print_result(made: "Environment") -> None:
         for note in made.verification.notes:
             print_labelled("note", note, "cyan")
     print(f"Created {made.prefix}" if made.changed else f"{made.prefix} is already up to date")
-    which = shlex.join(["-n", made.name] if made.name else ["-p", str(made.prefix)])
+    which = command_line(["-n", made.name] if made.name else ["-p", str(made.prefix)])
     uses = [
         ["  Run", f"envsolve run {which} python train.py"],
         ["  Shell", f"envsolve shell {which}"],

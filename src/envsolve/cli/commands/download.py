@@ -1,4 +1,3 @@
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ from envsolve.cli.output import print_json, size
 from envsolve.cli.reporter import TerminalReporter
 from envsolve.model.machine import MachineSpec
 from envsolve.model.request import Network, Request
+from envsolve.quoting import command_line
 
 EXAMPLES = (
     "envsolve download packages --tf 2.4 --machine cluster.toml",
@@ -46,4 +46,4 @@ def command(
         print_json({"folder": where, "targets": names, "files": listed, "size": total})
         return
     print(f"{folder} holds {len(paths)} files ({size(total)}) for {', '.join(names)}. To install:")
-    print("  envsolve create --offline --from-folder", shlex.quote(str(folder)))
+    print("  envsolve create --offline --from-folder", command_line([str(folder)]))

@@ -11,7 +11,7 @@ from envsolve.workflows import planning
 EXAMPLES = (
     "envsolve plan --tf 2.4",
     "envsolve plan --from .",
-    "envsolve plan --tf 2.10 --platform win-64 --gpu 'RTX 3060'",
+    'envsolve plan --tf 2.10 --platform win-64 --gpu "RTX 3060"',
     "envsolve plan --machine cluster.toml --keep-driver --json",
 )
 

@@ -16,7 +16,7 @@ from envsolve.workflows import planning
 
 EXAMPLES = (
     "envsolve versions",
-    "envsolve versions --gpu 'Tesla K80' --driver 470.57.02 --keep-driver",
+    'envsolve versions --gpu "Tesla K80" --driver 470.57.02 --keep-driver',
 )
 
 
