@@ -1,4 +1,4 @@
-"""How a scan's time grows with a project: `python -m benchmarks.scan`.
+"""How the time of `plan --from` grows with a project: `python -m benchmarks.scan`.
 
 It exits with 1 if 1,000 files take over 2 s, or ten times as many take over twelve times as long.
 """
@@ -32,7 +32,7 @@ def seconds_for(files: int) -> float:
             path = Path(folder, f"project/part{number // 50}/file{number}.py")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
-        return median(run(f"{ENVSOLVE} scan", Path(folder)).seconds for _ in range(RUNS))
+        return median(run(f"{ENVSOLVE} plan --from .", Path(folder)).seconds for _ in range(RUNS))
 
 
 def main() -> int:

@@ -41,21 +41,21 @@ def needs_of(source: Source, patched: tuple[str, ...]) -> FileNeeds:
     every, every_keras = api_table("tensorflow").every, api_table("keras").every
     needs = [Need(source.file, r.line, r.text, r.allowed, every_keras) for r in source.refusals]
     absent, importable = [], every
-    for reference in source.references:
-        if not reference.reached or f"{reference.names[0]}.".startswith(patched):
+    for names, imported, line, reached in source.references:
+        if not reached or (patched and f"{names[0]}.".startswith(patched)):
             continue
-        series, keras, exists = _judge(reference.names, reference.imported)
-        if reference.reached != every:
-            series, keras = series | (every & ~reference.reached), every_keras
+        series, keras, exists = _judge(names, imported)
+        if reached != every:
+            series, keras = series | (every & ~reached), every_keras
         elif not exists:
-            absent.append((reference.line, reference.names[0]))
-        if reference.imported:
+            absent.append((line, names[0]))
+        if imported:
             importable &= series
         if series != every or keras != every_keras:
-            needs.append(Need(source.file, reference.line, reference.names[0], series, keras))
-    needs = sorted(set(needs))
-    series = most_wanted(Counter(n.series for n in needs), every)
-    keras = most_wanted(Counter(n.keras for n in needs), every_keras)
+            needs.append(Need(source.file, line, names[0], series, keras))
+    needs = sorted(dict.fromkeys(needs))  # they are nearly in order, which a set would lose
+    series = most_wanted(Counter([n.series for n in needs]), every)
+    keras = most_wanted(Counter([n.keras for n in needs]), every_keras)
     return FileNeeds(source.file, tuple(needs), series, keras, importable, tuple(sorted(absent)))
 
 

@@ -113,8 +113,11 @@ class _Project:
             if layout.needs_install(imported, source.file, home):
                 self.own_packages.add(top)
         if own.intersection(FOLLOWED):  # a vendored Keras has whatever names it has
-            kept = (r for r in source.references if r.names[0].partition(".")[0] not in own)
-            source.references = list(kept)
+            source.references = [
+                (names, imported, line, reached)
+                for names, imported, line, reached in source.references
+                if names[0].partition(".")[0] not in own
+            ]
 
     def _weights(self) -> dict[str, int]:
         """By its path, but a file counts as much as any that imports it."""

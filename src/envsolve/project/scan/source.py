@@ -1,11 +1,12 @@
 """What one file imports, and the names of TensorFlow and Keras that it uses. Nothing is run."""
 
 import ast
-import re
+import os
 import sys
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ LIMITS = {".py": 2 * 2**20, ".ipynb": 32 * 2**20}  # bytes; a notebook holds its
 _MISSING_NAME = {"ImportError", "ModuleNotFoundError", "AttributeError"}
 _ANY_ERROR = {"Exception", "BaseException"}
 _BRANCHING = {
+    list,
     ast.keyword,
     ast.comprehension,
     *ast.expr.__subclasses__(),
@@ -42,11 +44,9 @@ class Imported(NamedTuple):
     star: bool
 
 
-class Reference(NamedTuple):
-    names: tuple[str, ...]  # one of them must exist
-    imported: str  # the module of an import statement
-    line: int
-    reached: int  # the series on which the line runs with no guard
+# Names of which one must exist, the module if it is an import statement, the line, and the series
+# on which that runs with no guard. A class would take longer to make and to pickle than to find.
+Reference = tuple[tuple[str, ...], str, int, int]
 
 
 class Refusal(NamedTuple):
@@ -82,7 +82,7 @@ def read_source(root: Path, file: str, given: Aliases | None = None) -> Source:
     """`given` are aliases that the file takes from others, as with `from utils import *`."""
     source = Source(file)
     try:
-        text, reader = _text(root / file, file), _Reader(source, given or {})
+        text, reader = _text(os.path.join(root, file), file), _Reader(source, given or {})
         is_notebook = file.lower().endswith(".ipynb")
         for cell in syntax.cells(text, file) if is_notebook else [syntax.Cell(text, int)]:
             reader.read(cell)
@@ -93,12 +93,13 @@ def read_source(root: Path, file: str, given: Aliases | None = None) -> Source:
     return source
 
 
-def _text(path: Path, file: str) -> str:
-    limit = LIMITS.get(path.suffix.lower(), LIMITS[".py"])
+def _text(path: str, file: str) -> str:
+    limit = LIMITS.get(os.path.splitext(file)[1].lower(), LIMITS[".py"])
     try:
-        if path.stat().st_size > limit:
+        if os.path.getsize(path) > limit:
             raise BadInput(f"{file} is larger than the limit of {limit >> 20} MB, and was not read")
-        return decode(path.read_bytes(), file)
+        with open(path, "rb", buffering=0) as opened:
+            return decode(opened.read(), file)
     except OSError as error:
         raise BadInput(f"cannot read {file}: {error.strerror}") from None
 
@@ -109,6 +110,7 @@ class _Reader:
     def __init__(self, source: Source, given: Aliases) -> None:
         self.source, self.given = source, given
         self.every = api_table("tensorflow").every
+        self.undecided = Outcome(self.every, self.every)
         self.top = _Place(source.aliases, self.every)  # a notebook's cells share it
         self.functions: list[tuple[ast.FunctionDef | ast.AsyncFunctionDef, _Place]] = []
 
@@ -122,56 +124,63 @@ class _Reader:
         if ":=" in cell.text:
             walrus = (n.lineno for n in ast.walk(parsed.tree) if isinstance(n, ast.NamedExpr))
             self.source.pythons += [(self.line_of(line), ">=3.8") for line in walrus]
-        self.text, self.text_lines = cell.text, cell.text.split("\n")
+        self.text_lines = cell.text.split("\n")
         self.watched: set[str] = set()
         self.lines = [sys.maxsize]  # those with an alias, and an end for the search
         self.unwatched = set(self.top.aliases)
         self.block(parsed.tree.body, self.top)
         while self.functions:  # last, as they run after the imports that follow them
             function, place = self.functions.pop()
-            given = function.args
-            own = {arg.arg for arg in (*given.posonlyargs, *given.args, *given.kwonlyargs)}
-            aliases = {name: full for name, full in place.aliases.items() if name not in own}
-            self.block(function.body, place._replace(aliases=aliases, lazy=True, branch=False))
+            given, aliases = function.args, place.aliases.copy()
+            for arg in given.posonlyargs + given.args + given.kwonlyargs:
+                aliases.pop(arg.arg, None)
+            inner = _Place(aliases, place.reached, place.optional, True, place.fallback)
+            self.block(function.body, inner)
 
     def block(self, statements: list[ast.stmt], place: _Place) -> None:
         for node in statements:
-            match node:  # the commonest first
-                case ast.Assign():
-                    self.assign(node, place)
-                case ast.Expr(value) | ast.Return(value):
-                    self.expressions([value], place)
-                case ast.Import() | ast.ImportFrom():
-                    self.imports(node, place)
-                case ast.FunctionDef() | ast.AsyncFunctionDef():
-                    defaults = [*node.args.defaults, *node.args.kw_defaults]
-                    self.expressions([*node.decorator_list, *defaults], place)
-                    place.aliases.pop(node.name, None)
-                    self.functions.append((node, place))
-                case ast.ClassDef():
-                    self.expressions([*node.decorator_list, *node.bases], place)
-                    place.aliases.pop(node.name, None)
-                    self.block(node.body, place._replace(aliases=dict(place.aliases)))
-                case ast.If():
-                    place = self.branches(node, place)
-                case ast.Try() | ast.TryStar():
-                    self.attempt(node, place)
-                case ast.Assert():
-                    self.refuse(node.test, self.outcome(node.test, place).true, place)
-                case ast.For() | ast.AsyncFor():
-                    self.expressions([node.iter], place)
-                    _unbind([node.target], place)
-                    self.block(node.body + node.orelse, place)
-                case ast.While():
-                    self.expressions([node.test], place)
-                    self.block(node.body + node.orelse, place)
-                case ast.With() | ast.AsyncWith():
-                    self.within(node, place)
-                case ast.Match():
-                    self.source.pythons.append((self.line_of(node.lineno), ">=3.10"))
-                    self.block([inner for case in node.cases for inner in case.body], place)
-                case _:
-                    self.expressions([node], place)
+            # A `match` takes several times as long as these tests, so the commonest do without it.
+            if type(node) is ast.Assign:
+                self.assign(node, place)
+            elif type(node) is ast.Expr or type(node) is ast.Return:
+                self.expression(node.value, place)
+            elif type(node) is ast.If:
+                place = self.branches(node, place)
+            elif type(node) is ast.FunctionDef or type(node) is ast.AsyncFunctionDef:
+                for one in node.decorator_list + node.args.defaults + node.args.kw_defaults:
+                    self.expression(one, place)
+                place.aliases.pop(node.name, None)
+                self.functions.append((node, place))
+            elif type(node) is ast.With or type(node) is ast.AsyncWith:
+                self.within(node, place)
+            else:
+                self.statement(node, place)
+
+    def statement(self, node: ast.stmt, place: _Place) -> None:
+        match node:
+            case ast.Import() | ast.ImportFrom():
+                self.imports(node, place)
+            case ast.For() | ast.AsyncFor():
+                self.expression(node.iter, place)
+                _unbind([node.target], place)
+                self.block(node.body + node.orelse, place)
+            case ast.ClassDef():
+                for one in node.decorator_list + node.bases:
+                    self.expression(one, place)
+                place.aliases.pop(node.name, None)
+                self.block(node.body, place._replace(aliases=dict(place.aliases)))
+            case ast.Try() | ast.TryStar():
+                self.attempt(node, place)
+            case ast.Assert():
+                self.refuse(node.test, self.outcome(node.test, place).true, place)
+            case ast.While():
+                self.expression(node.test, place)
+                self.block(node.body + node.orelse, place)
+            case ast.Match():
+                self.source.pythons.append((self.line_of(node.lineno), ">=3.10"))
+                self.block([inner for case in node.cases for inner in case.body], place)
+            case _:
+                self.expression(node, place)
 
     def imports(self, node: ast.Import | ast.ImportFrom, place: _Place) -> None:
         line = self.line_of(node.lineno)
@@ -190,7 +199,7 @@ class _Reader:
             followed = module.partition(".")[0] in FOLLOWED
             if followed:
                 whole = f"{module}.{name}" if name else module
-                self.source.references.append(Reference((whole,), module, line, place.reached))
+                self.source.references.append(((whole,), module, line, place.reached))
                 self.bind(bound, (full,), place)
             elif bound:
                 self.bind(bound, self.given.get(name, ()), place)
@@ -209,9 +218,11 @@ class _Reader:
     def assign(self, node: ast.Assign, place: _Place) -> None:
         if not place.aliases:
             return
-        self.expressions([node.value], place)
+        self.expression(node.value, place)
         for target in node.targets:
-            if isinstance(target, ast.Name):  # as in `slim = tf.contrib.slim`
+            if type(target) is ast.Name and type(node.value) not in (ast.Name, ast.Attribute):
+                place.aliases.pop(target.id, None)
+            elif type(target) is ast.Name:  # as in `slim = tf.contrib.slim`
                 self.bind(target.id, _resolve(node.value, place.aliases), place)
             elif patched := _resolve(target, place.aliases):  # `tf.gfile = tf.io.gfile` adds a name
                 self.source.patched += patched
@@ -222,15 +233,15 @@ class _Reader:
         """Gives the place of the statements that follow."""
         true, false = self.outcome(node.test, place)
         if true == false == self.every:
-            self.expressions([node.test], place)
+            self.expression(node.test, place)
         elif _ends(node.body) and not node.orelse:
             self.refuse(node.test, false, place)
         is_main = isinstance(node.test, ast.Compare) and _word(node.test.left) == "__name__"
         optional = place.optional or not is_main
         for body, reached in ((node.body, true), (node.orelse, false)):
             if body:
-                inner = _Place(place.aliases, place.reached & reached, optional, place.lazy)
-                self.block(body, inner._replace(branch=True))
+                reached &= place.reached
+                self.block(body, _Place(place.aliases, reached, optional, place.lazy, branch=True))
         returns = isinstance(node.body[-1], ast.Return) and false != self.every
         return place._replace(reached=place.reached & false) if returns else place
 
@@ -252,68 +263,88 @@ class _Reader:
         optional = place.optional or not imported or any(map(_is_standard, imported))
         fallback = place._replace(reached=0, optional=optional, fallback=True, branch=True)
         for handler in node.handlers:
-            self.expressions([handler.type], place)
+            self.expression(handler.type, place)
             self.block(handler.body, fallback if guarded else place._replace(optional=True))
         self.block(node.finalbody, place)
 
     def within(self, node: ast.With | ast.AsyncWith, place: _Place) -> None:
-        self.expressions([item.context_expr for item in node.items], place)
+        for item in node.items:
+            self.expression(item.context_expr, place)
         _unbind([item.optional_vars for item in node.items if item.optional_vars], place)
-        match node.items[0].context_expr:
-            case ast.Call(function) if _word(function) == "suppress":
-                place = place._replace(reached=0, optional=True, branch=True)
+        first = node.items[0].context_expr
+        if type(first) is ast.Call and _word(first.func) == "suppress":
+            place = place._replace(reached=0, optional=True, branch=True)
         self.block(node.body, place)
 
-    def expressions(self, nodes: Iterable[ast.AST | None], place: _Place) -> None:
-        """Most of a scan's time is spent here, so it does without `ast.walk`."""
-        if not (place.aliases and place.reached):
+    def expression(self, whole: Any, place: _Place) -> None:
+        """Most of a scan's time is spent here, so it does without `ast.walk` and `_resolve`."""
+        aliases, reached = place.aliases, place.reached
+        if not (whole and aliases and reached):
             return
-        self.watch()
-        waiting: list[Any] = list(nodes)
-        while waiting:
-            node = waiting.pop()
+        if self.unwatched:
+            self.watch()
+        if self.lines[bisect_left(self.lines, whole.lineno)] > whole.end_lineno:
+            return
+        waiting = [whole]
+        for node in waiting:
             kind = type(node)
-            if kind is list:
-                waiting += node
-            elif kind not in _BRANCHING:
+            if kind not in _BRANCHING:
                 continue
+            if kind is ast.Call:
+                waiting.append(node.func)
+                waiting += node.args
+                waiting += node.keywords
+            elif kind is ast.Attribute:
+                tail, owner = node.attr, node.value
+                while type(owner) is ast.Attribute:
+                    tail, owner = f"{owner.attr}.{tail}", owner.value
+                if type(owner) is not ast.Name:
+                    waiting.append(owner)
+                elif owner.id in aliases:
+                    names = _below(aliases[owner.id], tail)
+                    self.source.references.append((names, "", self.line_of(node.lineno), reached))
+            elif kind is ast.keyword:
+                waiting.append(node.value)
+            elif kind is list:
+                waiting += node
             elif kind is ast.comprehension:
                 waiting += (node.iter, node.ifs)
-            elif self.lines[bisect_left(self.lines, node.lineno)] > node.end_lineno:
-                continue
-            elif kind is ast.Attribute and (names := _resolve(node, place.aliases)):
-                line = self.line_of(node.lineno)
-                self.source.references.append(Reference(names, "", line, place.reached))
             elif kind is ast.IfExp:
                 true, false = self.outcome(node.test, place)
-                self.expressions([node.body], place._replace(reached=place.reached & true))
-                self.expressions([node.orelse], place._replace(reached=place.reached & false))
+                self.expression(node.body, place._replace(reached=reached & true))
+                self.expression(node.orelse, place._replace(reached=reached & false))
             else:
-                waiting += [getattr(node, name) for name in node._fields]
+                for name in node._fields:
+                    waiting.append(getattr(node, name))
 
     def watch(self) -> None:
         """Note the lines on which new aliases stand before a dot."""
-        if not self.unwatched:
-            return
-        found, line, position = set(self.lines), 1, 0
-        for match in re.finditer(rf"(?:{'|'.join(self.unwatched)})\.", self.text):
-            line += self.text.count("\n", position, match.start())
-            position = match.start()
-            found.add(line)
+        found = set(self.lines)
+        for start in (f"{name}." for name in self.unwatched):
+            found.update([n for n, line in enumerate(self.text_lines, 1) if start in line])
         self.watched |= self.unwatched
         self.lines, self.unwatched = sorted(found), set()
 
     def outcome(self, test: ast.expr, place: _Place) -> Outcome:
-        if MAY_BE_A_CHECK.search(" ".join(self.text_lines[test.lineno - 1 : test.end_lineno])):
+        text = " ".join(self.text_lines[test.lineno - 1 : test.end_lineno])
+        if MAY_BE_A_CHECK.search(text.lower()):
             return outcome(test, lambda node: _resolve(node, place.aliases))
-        return Outcome(self.every, self.every)
+        return self.undecided
 
 
 def _resolve(node: ast.expr, aliases: Aliases) -> tuple[str, ...]:
     tail = ""
     while isinstance(node, ast.Attribute):
         tail, node = f".{node.attr}{tail}", node.value
-    return tuple(f + tail for f in aliases.get(node.id, ())) if isinstance(node, ast.Name) else ()
+    if isinstance(node, ast.Name) and node.id in aliases:
+        return tuple(full + tail for full in aliases[node.id])
+    return ()
+
+
+@lru_cache(maxsize=10_000)
+def _below(owners: tuple[str, ...], tail: str) -> tuple[str, ...]:
+    """The same object each time, which a pickle then holds once."""
+    return tuple(f"{owner}.{tail}" for owner in owners)
 
 
 def _unbind(targets: Iterable[ast.expr], place: _Place) -> None:
