@@ -58,6 +58,31 @@ def test_an_sdist_is_read_without_running_it_and_gets_tools_of_its_time(world, t
     assert "format = 2" in Path("envsolve.lock").read_text()
 
 
+def test_a_setup_script_gets_pip_if_it_imports_it_and_the_tools_in_its_table(world, tools):
+    world.mirror.wheel("pip", "20.0")
+    table = "ALL = {'setup': ['cython'], 'test': ['absent']}\nTOOLS = ALL['setup']"
+    old_sdist(world.mirror, "gym", "1.0", "", f"import pip\n{table}\nsetup(setup_requires=TOOLS)")
+    gym = next(package for package in world.lock(f"{TF} --with gym").pypi if package.name == "gym")
+    assert {tool.name for tool in gym.build} == {"cython", "pip", "setuptools", "wheel"}
+
+
+def test_a_late_package_does_not_wait_for_the_first_wheel_of_another(world, tools):
+    old_sdist(world.mirror, "probe", "1.0", "", "setup()")
+    world.mirror.wheel("probe", "2.0", tag="cp38-cp38-manylinux1_x86_64", uploaded="2025-02-01")
+    world.mirror.wheel("monitor", "1.0", uploaded="2022-01-01")
+    world.mirror.wheel("monitor", "2.0", uploaded="2025-01-01")
+    found = versions(world.lock(f"{TF} --with probe --with monitor"))
+    assert (found["probe"], found["monitor"]) == ("1.0", "1.0")
+
+
+def test_a_wheel_that_is_known_to_be_for_one_python_goes_to_no_later_one(world):
+    for name in ("array-record", "plain"):
+        world.mirror.wheel(name, "0.2.0", tag="py37-none-any")
+        world.mirror.wheel(name, "0.5.0", tag="py38-none-any", uploaded=LATE)
+    found = versions(world.lock(f"{TF} --with array-record --with plain"))
+    assert (found["array-record"], found["plain"]) == ("0.5.0", "0.2.0")
+
+
 def test_a_recent_setuptools_builds_with_its_own_packaging_not_the_environments(world, tools):
     core = ["packaging>=24; extra == 'core'"]
     world.mirror.wheel("setuptools", "81.0", requires=core, uploaded=LATE)

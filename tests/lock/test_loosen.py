@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from tests.support.old_projects import write
-from tests.support.world import CPU, versions
+from tests.support.world import CPU, LATE, versions
 
 FLAGS = f"--from . {CPU}"
 
@@ -68,6 +68,30 @@ def test_python_is_the_one_that_the_pins_have_wheels_for(world):
     world.mirror.wheel("native", "1.0", tag="cp37-cp37m-manylinux1_x86_64")
     world.mirror.sdist("native", "1.0")
     assert locked(world, "native==1.0").plan.python == "3.7"
+
+
+def test_python_is_one_that_the_packages_of_the_date_were_built_for(world):
+    world.python("3.7.12")
+    world.mirror.wheel("tracker", "1.0", requires=["native"])
+    world.mirror.wheel("native", "1.0", tag="cp37-cp37m-manylinux1_x86_64")
+    world.mirror.wheel("native", "2.0", tag="cp38-cp38-manylinux1_x86_64", uploaded=LATE)
+    target = locked(world, "tracker", "--as-of 2021-12-01")
+    assert (target.plan.python, versions(target)["native"]) == ("3.7", "1.0")
+    assert "Using Python 3.7" in world.result.err
+    Path("envsolve.lock").unlink()
+    assert locked(world, "tracker", "--as-of 2023-06-01").plan.python == "3.8"
+
+
+def test_export_has_the_loosened_pins_and_what_the_code_imports(world):
+    world.mirror.wheel("numpy", "1.15.0")
+    write({"requirements.txt": "tensorflow==2.4.4\nnumpy==1.15.0", "train.py": "import pandas"})
+    result = world.cli(f"export requirements {FLAGS} --as-of 2021-12-01")
+    assert result.status == 0, result.err
+    for pin in ("tensorflow-cpu==2.4.4", "numpy==1.19.5", "pandas==1.3.4"):
+        assert pin in result.out
+    assert "using numpy==1.19.5" in result.err
+    assert not Path("envsolve.lock").exists()
+    assert world.cli(f"export requirements {FLAGS} --lock envsolve.lock").status == 2
 
 
 def test_init_writes_the_pins_that_lock(world):

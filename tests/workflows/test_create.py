@@ -47,6 +47,18 @@ def test_the_default_name_is_the_series_and_nothing_is_written_here(cli):
     assert list(Path().iterdir()) == []
 
 
+def test_a_bare_create_in_a_project_suggests_from_and_reads_nothing_of_it(cli, mirror):
+    bare, tip = f"create {MACHINE} --offline", "`envsolve create --from .`"
+    elsewhere = cli(bare)
+    assert tip not in elsewhere.err
+    Path("requirements.txt").write_text("tensorflow==1.15.5")
+    result = cli(bare)
+    first, _, rest = result.err.partition("\n")
+    assert "requirements.txt" in first and tip in first
+    assert (result.status, result.out, rest) == (elsewhere.status, elsewhere.out, elsewhere.err)
+    assert tip not in cli(f"{bare} --tf 2.20").err
+
+
 def test_a_second_run_asks_no_server_and_changes_nothing(cli, mirror):
     assert cli(f"{CREATE} --no-verify --with extra").status == 0
     mirror.requests.clear()

@@ -84,7 +84,12 @@ def _later_days(problem: Problem, cutoff: str, host: Host, job: Job) -> Iterator
     for wanted in map(Requirement, problem.requirements):
         if (name := name_of(wanted.name)) in (*problem.provided, *problem.wheels):
             continue
-        files = filter(None, (file_for(name, v, host, job) for v in matching(wanted, job)))
+        versions = matching(wanted, job)
+        # psutil had only sdists until 2020, and its first wheel must not set another's date.
+        then = filter(None, (file_for(name, v, host, job, cutoff) for v in versions))
+        if any("" < uploaded(file) <= cutoff for file in then):
+            continue
+        files = filter(None, (file_for(name, v, host, job) for v in versions))
         if day := min(filter(None, map(uploaded, files)), default=None):
             first.append(after(day, GRACE))
     days = (after(max(first), wait) for wait in (0, 90, 365, 730, 1461))

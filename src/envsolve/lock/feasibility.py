@@ -116,6 +116,11 @@ def free_outcome(job: Job) -> dict[str, Pin] | Unsatisfiable:
     return explained(outcome, job, {}) if isinstance(outcome, Unsatisfiable) else outcome
 
 
+def outcome_on_the_day(job: Job) -> dict[str, Pin] | Unsatisfiable:
+    """As `free_outcome`, but with nothing newer than the request's date."""
+    return _outcome(replace(free_problem(job), cutoff=job.request.day), job)
+
+
 def newest_tensorflow(job: Job, allowed: str = "") -> Version | None:
     """That the packages go with, on this plan's Python."""
     ours = "tensorflow" if job.plan.route == "conda" else name_of(job.plan.package)

@@ -1,7 +1,7 @@
 """Lock a request that was read from old files, loosening only the pins that cannot be met.
 
 In order, each only if it is needed:
-1. Take the Python that most of the pins have wheels for.
+1. Take the Python that most of the pins have wheels for, and that they had them for at the time.
 2. Take a pin that its channel or index lacks from the other one, or else its nearest release.
 3. Take conda's Python packages from PyPI, where old releases still go together.
 4. Find the pins that conflict by solving, and move each to the nearest release that works.
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from envsolve.lock.locker import Locker
 
 _LONG_AGO = timedelta(days=365)
+_PYTHONS_TO_TRY = 2
 
 
 class Pin(NamedTuple):
@@ -139,7 +140,9 @@ class _Search:
             self._leave_conda("goes with the pins that conda-forge lacks")
         versions = () if self.request.wheel else parse(self.request).versions
         is_pinned = len(set(map(series_of, versions))) <= 1
-        solves = self.trials.solve(self._request(self.pins, fixed=True)) is not None
+        solves = self._solves_on_the_day() or (
+            self.trials.solve(self._request(self.pins, fixed=True)) is not None
+        )
         if (solves or not is_pinned) and (lock := self.trials.lock(self._request(self.pins))):
             return lock
         self._leave_conda("conflicts with conda's other packages")
@@ -155,6 +158,24 @@ class _Search:
                 return lock
         self.pins = start  # the project's files are not to blame
         return self.trials.last_resort(self._request(start))
+
+    def _solves_on_the_day(self) -> bool:
+        """On an older Python, if need be: numba came to 3.11 months after TensorFlow did."""
+        if self.request.python or self.request.wheel or not self.request.as_of:
+            return False
+        pythons = known_pythons()
+        for python in pythons[pythons.index(self.plan.python) :: -1][:_PYTHONS_TO_TRY]:
+            request = replace(self._request(self.pins, fixed=True), python=python)
+            if self.trials.solve(request, dated=True) is None:
+                continue
+            if python != self.plan.python:
+                self.request = replace(self.request, python=python)
+                self.plan = planner.plan(request, self.trials.members[0].machine)
+                self.trials.locker.reporter.say(
+                    f"Using Python {python}, as a newer one lacked some packages on that date"
+                )
+            return True
+        return False
 
     def _with_another_python(self) -> Lock | None:
         """What the pins depend on may need one, which their own wheels did not show."""

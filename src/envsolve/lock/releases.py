@@ -15,6 +15,7 @@ from envsolve.lock.job import Job
 from envsolve.lock.metadata import from_text, lenient, lenient_range
 from envsolve.lock.specs import name_of
 from envsolve.lock.tags import best_wheel, platform_tags, tags_of, version_of
+from envsolve.matrices.package_needs import built_for_one_python
 from envsolve.matrices.python_packages import sdists
 from envsolve.model.plan import Host
 from envsolve.net.index import IndexFile, candidates
@@ -53,6 +54,9 @@ def file_for(
     """The wheel that fits, or else an sdist that can be expected to build."""
     python = job.plan.python
     files = [f for f in releases(name, job).get(version, []) if _allows(f.requires_python, python)]
+    if name in built_for_one_python():
+        own = {"py3", *(prefix + python.replace(".", "") for prefix in ("py", "cp"))}
+        files = [f for f in files if any(tag.interpreter in own for tag in tags_of(f.filename))]
     if (wheel := best_wheel(files, python, host)) or job.request.no_build:
         return wheel
     sdist = next((file for file in files if file.filename.endswith((".tar.gz", ".zip"))), None)

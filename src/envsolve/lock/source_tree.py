@@ -63,7 +63,7 @@ class SourceTree:
         }
         for node in self._setup:
             if isinstance(node, ast.keyword) and node.arg == "setup_requires":
-                found += _strings(values.get(getattr(node.value, "id", ""), node.value))
+                found += _strings(_followed(node.value, values))
         return [text.strip() for text in found if text.strip()]
 
     def setup_imports(self) -> set[str]:
@@ -115,6 +115,18 @@ class SourceTree:
         path = self.folder / name
         data = read_bytes(path, MAX_LOCK_BYTES) if path.is_file() else b""  # which `run` watches
         return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def _followed(node: ast.expr, values: dict[str | None, ast.expr]) -> ast.expr:
+    """What a name, or an entry such as `requirements["setup"]`, was given."""
+    match node:
+        case ast.Name(name) if name in values:
+            return _followed(values[name], {k: v for k, v in values.items() if k != name})
+        case ast.Subscript(owner, ast.Constant(key)):
+            if isinstance(table := _followed(owner, values), ast.Dict):
+                keys = (getattr(each, "value", None) for each in table.keys)
+                return dict(zip(keys, table.values, strict=True)).get(key, node)
+    return node
 
 
 def _strings(value: ast.AST) -> Iterator[str]:

@@ -37,8 +37,8 @@ class Trials:
             for member, (binary, _) in zip(members, self.own, strict=True)
         ]
 
-    def solve(self, request: Request) -> Versions | None:
-        """The PyPI packages alone, at any date, for the first machine's best plan."""
+    def solve(self, request: Request, *, dated: bool = False) -> Versions | None:
+        """The PyPI packages alone, for the first machine's best plan. Any date, unless `dated`."""
         log.debug("solving the project's pins as %s", " ".join(request.pypi))
         member, (binary, wheel) = self.members[0].loosened(request), self.own[0]
         try:
@@ -51,8 +51,8 @@ class Trials:
             job = Job(plan, member.request, self.locker.network, self.locker.reporter, None, wheel)
             job = without_cuda(replace(job, machine=member.machine, cache=self.cache))
             feasibility.check_index(job)
-            pins = feasibility.free_outcome(job)
-            if isinstance(pins, Unsatisfiable) and not self.cache.rechecked:
+            pins = feasibility.outcome_on_the_day(job) if dated else feasibility.free_outcome(job)
+            if isinstance(pins, Unsatisfiable) and not (dated or self.cache.rechecked):
                 feasibility.recheck_index(job)
                 pins = feasibility.free_outcome(job)
         except NetworkError:

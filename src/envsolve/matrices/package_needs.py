@@ -50,6 +50,11 @@ def keras2_users() -> dict[str, SpecifierSet]:
 
 
 @cache
+def built_for_one_python() -> frozenset[str]:
+    return frozenset(row.text("package") for row in read_rows("one-python-wheels.csv"))
+
+
+@cache
 def torch_builds() -> tuple[TorchBuild, ...]:
     """Oldest first."""
     rows = list(read_rows("pytorch.csv"))
