@@ -22,7 +22,7 @@ def solve_conda(
     job: Job, host: Host, needed: Mapping[str, str] | None = None
 ) -> tuple[CondaPackage, ...]:
     """`needed` are versions that PyPI packages need, by their names on PyPI."""
-    if not needed and job.previous and _still_serves(job.previous, job):
+    if not needed and job.previous and still_serves(job.previous, job):
         return job.previous.conda
     options = conda_solve.Options(
         channels=job.request.channels,
@@ -67,7 +67,7 @@ def pypi_version(package: CondaPackage) -> str:
         return numbers[0] if numbers else "0"
 
 
-def _still_serves(previous: Target, job: Job) -> bool:
+def still_serves(previous: Target, job: Job) -> bool:
     theirs = owned(previous.conda)
     return (
         previous.conda_specs == job.specs.all_conda

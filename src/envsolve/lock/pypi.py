@@ -43,7 +43,7 @@ def solve_pypi(job: Job, attempt: Attempt, owned: Mapping[str, CondaPackage]) ->
     host = attempt.host(job.hosts)
     warnings: list[str] = []
     try:
-        problem = _posed(job, attempt, owned)
+        problem = posed(job, attempt, owned)
         if attempt.date:
             pins = pins_for(problem, host, job)
         else:
@@ -73,12 +73,12 @@ def solve_pypi(job: Job, attempt: Attempt, owned: Mapping[str, CondaPackage]) ->
 
 def loosest_pins(job: Job, attempt: Attempt, owned: Mapping[str, CondaPackage]) -> dict[str, Pin]:
     """A solution if the attempt has any, with no search for the nearest date."""
-    problem = _posed(job, attempt, owned)
+    problem = posed(job, attempt, owned)
     problem = problem if attempt.date else replace(problem, cutoff=None)
     return any_pins(problem, attempt.host(job.hosts), job)
 
 
-def _posed(job: Job, attempt: Attempt, owned: Mapping[str, CondaPackage]) -> Problem:
+def posed(job: Job, attempt: Attempt, owned: Mapping[str, CondaPackage]) -> Problem:
     host = attempt.host(job.hosts)
     problem = with_floors(problem_for(job, host, owned), job)
     kept = set(_needed_by_tensorflow(job) if job.upgrade else problem.preferences)

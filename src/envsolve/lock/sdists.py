@@ -30,17 +30,10 @@ def pins_for(problem: Problem, host: Host, job: Job, *, best: bool = True) -> di
     """Wheels are tried alone first, as uv would download the sdists that lack a fitting wheel."""
     if job.request.no_build:
         return with_files(replace(problem, only_binary=(":all:",)), host, job)
-    kept = [p for p in earlier_files(host, job) if problem.preferences.get(p.name) == p.version]
-    sdists = [package for package in kept if not package.is_wheel]
-    wheels_alone = replace(
-        problem,
-        only_binary=(":all:",),
-        no_binary=tuple(package.name for package in sdists),
-        constraints=(*problem.constraints, *(f"{p.name}=={p.version}" for p in sdists)),
-    )
+    kept = _kept(problem, host, job)
     asked = set(map(name_of, problem.requirements)) - problem.provided.keys() - {*problem.wheels}
     try:
-        pins = with_files(wheels_alone, host, job, _read)
+        pins = with_files(_wheels_alone(problem, kept), host, job, _read)
         moved = {name: pin for name, pin in pins.items() if isinstance(pin.file, IndexFile)}
         if not (best and any(_has_newer_sdist(*i, problem, host, job) for i in moved.items())):
             return pins
@@ -53,11 +46,37 @@ def pins_for(problem: Problem, host: Host, job: Job, *, best: bool = True) -> di
     return with_files(replace(problem, only_binary=(*sorted(compiled - asked),)), host, job, _read)
 
 
+def pins_without_building(problem: Problem, host: Host, job: Job) -> dict[str, Pin]:
+    """The first question of `pins_for`, given up where a package's code would have to run."""
+
+    def refuse(tree: Path, *_: object) -> None:
+        raise Unsatisfiable(f"{tree} would have to be built")
+
+    if job.request.no_build:
+        return pins_for(problem, host, job)
+    return with_files(_wheels_alone(problem, _kept(problem, host, job)), host, job, refuse)
+
+
 def with_build(package: PypiPackage, day: str, locked: dict[str, str], job: Job) -> PypiPackage:
     """An sdist of the index, with the tools that build it."""
     with unpacked(package, job) as folder:
         source = Source(package.filename, SourceTree(folder), package.sha256, day or None)
         return replace(package, build=build_requirements(source, locked, job))
+
+
+def _kept(problem: Problem, host: Host, job: Job) -> list[PypiPackage]:
+    return [p for p in earlier_files(host, job) if problem.preferences.get(p.name) == p.version]
+
+
+def _wheels_alone(problem: Problem, kept: list[PypiPackage]) -> Problem:
+    """But for the sdists that are kept from the earlier lock."""
+    sdists = [package for package in kept if not package.is_wheel]
+    return replace(
+        problem,
+        only_binary=(":all:",),
+        no_binary=tuple(package.name for package in sdists),
+        constraints=(*problem.constraints, *(f"{p.name}=={p.version}" for p in sdists)),
+    )
 
 
 def _has_newer_sdist(name: str, pin: Pin, problem: Problem, host: Host, job: Job) -> bool:

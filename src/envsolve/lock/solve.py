@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from envsolve.errors import Unsatisfiable
+from envsolve.lock import overlap
 from envsolve.lock.attempts import ATTEMPTS, Attempt, describe
 from envsolve.lock.conda import solve_conda
 from envsolve.lock.dates import cutoff_for
@@ -33,11 +34,14 @@ class Solution(NamedTuple):
 def solve(job: Job, later_plans: Iterable[Plan] = ()) -> Target:
     """Raises Unsatisfiable. A source plan with no `wheel` gives a target that needs a build."""
     plan = job.plan
+    conda = overlap.start_conda(job)
     check_index(job)
     title = f"Solving {plan.package} {plan.version}, Python {plan.python}, {target_name(plan)}"
     with job.reporter.task(title):
         job = _with_start(job)
         job.cache.settled.update(p.name for p in (job.previous.pypi if job.previous else ()))
+        if conda:
+            overlap.ask_uv_meanwhile(job, conda)
         target, others, warnings = _first_solution(job)
         if others and not job.wheel and (other := next(_as(others, plan, later_plans), None)):
             with suppress(Unsatisfiable):
