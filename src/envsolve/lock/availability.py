@@ -4,20 +4,22 @@ import re
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from envsolve.engines import conda_solve
+from envsolve.lock.releases import Releases, by_version
 from envsolve.lock.specs import name_of
-from envsolve.lock.tags import fit, version_of
+from envsolve.lock.tags import fit
 from envsolve.matrices.builds import known_pythons
 from envsolve.matrices.python_packages import pypi_names
 from envsolve.model.lock import CondaPackage
 from envsolve.model.plan import Host
 from envsolve.model.request import Network
-from envsolve.net.index import IndexFile, candidates
+from envsolve.net.index import IndexFile
 
 _THREADS = 8
 
@@ -35,21 +37,17 @@ def by_name(text: str) -> Requirement | None:
 class Available:
     hosts: Sequence[Host]
     network: Network
-    _releases: dict[str, dict[Version, list[IndexFile]]] = field(default_factory=dict)
+    known: dict[str, Releases] = field(default_factory=dict)
     _conda: dict[str, Sequence[tuple[CondaPackage, ...]]] = field(default_factory=dict)
 
     def fetch(self, names: Iterable[str]) -> None:
         with ThreadPoolExecutor(_THREADS) as pool:
             list(pool.map(self.releases, set(names)))
 
-    def releases(self, name: str) -> dict[Version, list[IndexFile]]:
-        if (name := name_of(name)) not in self._releases:
-            found: dict[Version, list[IndexFile]] = {}
-            for file in candidates(name, self.network):
-                if version := version_of(re.sub(r"\.(tar\.bz2|tgz)$", ".zip", file.filename)):
-                    found.setdefault(version, []).append(file)
-            self._releases[name] = dict(sorted(found.items()))
-        return self._releases[name]
+    def releases(self, name: str) -> Releases:
+        if (name := name_of(name)) not in self.known:
+            self.known[name] = by_version(name, self.network)
+        return self.known[name]
 
     def matching(self, wanted: Requirement) -> list[Version]:
         return [v for v in self.releases(wanted.name) if wanted.specifier.contains(v, True)]
@@ -117,6 +115,7 @@ def _is_for(package: CondaPackage, python: str) -> bool:
     return bool(package.noarch) or not built_for or ".".join(built_for.groups()) == python
 
 
+@cache
 def _allows(requires_python: str | None, python: str) -> bool:
     try:
         return not requires_python or SpecifierSet(requires_python).contains(f"{python}.99")

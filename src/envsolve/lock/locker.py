@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from envsolve.errors import BadInput, Unsatisfiable
 from envsolve.lock.alignment import aligned, floor_of
@@ -24,6 +24,9 @@ from envsolve.model.plan import Plan
 from envsolve.model.progress import SILENT, Reporter
 from envsolve.model.request import TENSORFLOWS, Network, Request
 from envsolve.resolve.wanted import parse
+
+if TYPE_CHECKING:
+    from envsolve.lock.releases import Releases
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +47,7 @@ class Locker:
     passes: Sequence[Pass] = PASSES
     explains: bool = True  # a failure is followed by the search for its cause and for remedies
     only_here: bool = False  # the lock is for one install on this host
+    releases: "dict[str, Releases] | None" = None  # the index's pages, if several locks share them
 
     def lock(self, request: Request, members: Sequence[Member]) -> Lock:
         """The first TensorFlow that all machines can have, with a target for each of them."""
@@ -56,7 +60,7 @@ class Locker:
         if self.previous and self.previous.request.as_of != request.as_of:
             return replace(self, previous=None).lock(request, members)
         log.debug("giving up in turn: %s", ", ".join(IN_TURN))
-        cache = Cache(stale=set(self.upgrade))
+        cache = Cache({} if self.releases is None else self.releases, stale=set(self.upgrade))
         failures: list[Failure] = []
         for rules in self.passes:
             if failures and rules.wheels and not cache.has_floors:

@@ -58,7 +58,8 @@ def lock_loosely(locker: "Locker", asked: Request, members: Sequence[Member]) ->
     reporter = locker.reporter
     request = plannable(asked, members[0].machine, reporter)
     trials = Trials(locker, request, members)
-    available = Available([plan.host for plan in trials.plans], locker.network)
+    hosts = [plan.host for plan in trials.plans]
+    available = Available(hosts, locker.network, trials.cache.releases)
     search = _Search(request, trials.plans[0], available, trials)
     search.choose_python(members[0].machine, reporter)
     lock = search.run()

@@ -18,6 +18,7 @@ from envsolve.lock.tags import best_wheel, platform_tags, tags_of, version_of
 from envsolve.matrices.package_needs import built_for_one_python
 from envsolve.matrices.python_packages import sdists
 from envsolve.model.plan import Host
+from envsolve.model.request import Network
 from envsolve.net.index import IndexFile, candidates
 from envsolve.net.metadata import wheel_metadata
 from envsolve.resolve.wanted import allows_minor
@@ -27,13 +28,19 @@ R = TypeVar("R")
 Releases = dict[Version, list[IndexFile]]
 
 
+def by_version(name: str, network: Network) -> Releases:
+    """Oldest first."""
+    found: Releases = {}
+    for file in candidates(name, network):
+        if version := version_of(file.filename):
+            found.setdefault(version, []).append(file)
+    return {version: found[version] for version in sorted(found)}
+
+
 def releases(name: str, job: Job, *, refresh: bool = False) -> Releases:
     if refresh or name not in job.cache.releases:
-        found: Releases = {}
-        for file in candidates(name, replace(job.network, refresh=refresh or job.network.refresh)):
-            if version := version_of(file.filename):
-                found.setdefault(version, []).append(file)
-        job.cache.releases[name] = found
+        network = replace(job.network, refresh=refresh or job.network.refresh)
+        job.cache.releases[name] = by_version(name, network)
     return job.cache.releases[name]
 
 
@@ -83,7 +90,11 @@ def is_listed(name: str, version: Version) -> bool:
 def without_unusable(name: str, problem: Problem, host: Host, job: Job) -> list[str]:
     """A constraint against the releases that have no file for the target, if there are any."""
     cutoff = cutoff_of(name, problem)
-    unusable = [v for v in sorted(releases(name, job)) if not file_for(name, v, host, job, cutoff)]
+    versions = sorted(releases(name, job))
+    for wanted in (Requirement(text) for text in problem.requirements if name_of(text) == name):
+        if not wanted.marker:  # a pin leaves one release to judge, of hundreds
+            versions = list(wanted.specifier.filter(versions, prereleases=True))
+    unusable = [version for version in versions if not file_for(name, version, host, job, cutoff)]
     return [name + ",".join(f"!={version}" for version in unusable)] if unusable else []
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from envsolve.errors import BadInput, Unsatisfiable
 from envsolve.lock import patterns
@@ -43,6 +44,7 @@ class Specs:
         return self.pypi + tuple(self.caps)
 
 
+@cache
 def name_of(requirement: str) -> str:
     """The normalised name in a requirement or a conda spec."""
     name = re.split(r"[^\w.-]", requirement.rpartition("::")[2].strip(), maxsplit=1)[0]

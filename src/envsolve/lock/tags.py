@@ -29,14 +29,8 @@ def version_of(filename: str) -> Version | None:
 
 def fit(filename: str, python: str, host: Host) -> Fit | None:
     """None if the file is not a wheel that installs there."""
-    interpreters, platforms = _interpreters(python), _platforms(host.platform, system_of(host))
-    fits = (
-        Fit((tag.platform == "any", rank, platform[0]), platform[1])
-        for tag in tags_of(filename)
-        if (rank := interpreters.get((tag.interpreter, tag.abi))) is not None
-        and (platform := platforms.get(tag.platform))
-    )
-    return min(fits, default=None)
+    found = _fit(_tag_of(filename), python, host.platform, system_of(host))
+    return found if found and _is_valid(filename) else None
 
 
 def best_wheel(files: Iterable[IndexFile], python: str, host: Host) -> IndexFile | None:
@@ -47,12 +41,41 @@ def best_wheel(files: Iterable[IndexFile], python: str, host: Host) -> IndexFile
     return fits[0][0] if fits else None
 
 
-@cache
 def tags_of(filename: str) -> frozenset[tags.Tag]:
+    return _parsed(_tag_of(filename))
+
+
+def _tag_of(filename: str) -> str:
+    """The thousands of files on an index's page share a few dozen, so these are what is cached."""
+    return "-".join(filename[:-4].split("-")[-3:]) if filename.endswith(".whl") else ""
+
+
+@cache
+def _parsed(tag: str) -> frozenset[tags.Tag]:
     try:
-        return utils.parse_wheel_filename(filename)[3]
+        return tags.parse_tag(tag)
     except ValueError:
         return frozenset()
+
+
+@cache
+def _fit(compressed: str, python: str, subdir: str, system: str | None) -> Fit | None:
+    interpreters, platforms = _interpreters(python), _platforms(subdir, system)
+    fits = (
+        Fit((tag.platform == "any", rank, platform[0]), platform[1])
+        for tag in _parsed(compressed)
+        if (rank := interpreters.get((tag.interpreter, tag.abi))) is not None
+        and (platform := platforms.get(tag.platform))
+    )
+    return min(fits, default=None)
+
+
+@cache
+def _is_valid(filename: str) -> bool:
+    try:
+        return bool(utils.parse_wheel_filename(filename))
+    except ValueError:
+        return False
 
 
 @cache

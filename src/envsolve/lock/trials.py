@@ -28,7 +28,8 @@ class Trials:
     """A failure gives None. OperationFailed is one too: an sdist that does not build."""
 
     def __init__(self, locker: "Locker", request: Request, members: Sequence[Member]) -> None:
-        self.locker, self.members, self.cache = locker, members, Cache()
+        self.members, self.cache = members, Cache()
+        self.locker = replace(locker, releases=self.cache.releases)
         self.own = [
             own_wheel(m, locker.network) if request.wheel else (None, None) for m in members
         ]
