@@ -17,6 +17,8 @@ from envsolve.errors import BadInput, CheckFailed, OperationFailed
 from envsolve.files import write_text
 from envsolve.install import contents, environments, marker, python_packages, swap, trees
 from envsolve.install.layout import Layout
+from envsolve.install.linking import BATCH, SharedLinking
+from envsolve.install.pool import Pool
 from envsolve.install.transaction import install_conda
 from envsolve.model.progress import SILENT
 from envsolve.model.request import Network
@@ -296,3 +298,15 @@ def test_a_wheel_with_a_requirement_that_only_old_pip_took(mirror, prefix):
     put(lock_with(mirror, mirror.wheel("frames", requires=["pytz (>=2011k)"])), prefix)
     assert "pytz>=2011\n" in (prefix / SITE / "frames-1.0.dist-info/METADATA").read_text()
     output(prefix / "bin/python", "-c", "import frames")
+
+
+def test_a_package_that_two_processes_link_arrives_whole(tmp_path):
+    names = [f"{number % 7}/{number % 3}/{number}" for number in range(3 * BATCH)]
+    for name in names:
+        write_text(tmp_path / "cache" / name, name, flush=False)
+    with Pool() as pool:
+        pool.wait(idle := pool.start(lambda: None))
+        SharedLinking(pool, idle)(tmp_path / "cache", tmp_path / "new", [(n, n) for n in names])
+    assert {n: Path(f).read_text() for n, f in trees.walk(tmp_path / "new")} == {
+        n: n for n in names
+    }

@@ -15,11 +15,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from envsolve.install import trees
 from envsolve.install.layout import Layout
 from envsolve.paths import long_path
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 _PROCESSES = min(os.cpu_count() or 1, 4)  # up to 50 MB each
 _BATCH = 20
@@ -58,17 +61,11 @@ class Compiler:
         with suppress(BrokenPipeError):
             self._closing.close()
 
-    def start_wheel(self, wheel: Path, output: Path) -> list[Future[None]]:
+    def start_wheel(self, wheel: "ZipFile", output: Path) -> list[Future[None]]:
         """The bytecode is valid for the wheel's files once `stamp` has been called on them."""
-        from zipfile import BadZipFile, ZipFile
-
-        try:
-            archive = self._closing.enter_context(ZipFile(wheel))
-        except BadZipFile:  # uv says what is wrong with it
-            return []
-        found = _modules(_IN_WHEEL, archive.namelist())
+        found = _modules(_IN_WHEEL, wheel.namelist())
         return self._start(
-            [Source(module, self._mtime, partial(archive.read, name)) for name, module in found],
+            [Source(module, self._mtime, partial(wheel.read, name)) for name, module in found],
             output,
         )
 

@@ -3,14 +3,19 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy as copied
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envsolve.errors import OperationFailed
 from envsolve.install import trees
 from envsolve.install.layout import Layout
 from envsolve.model.request import Network
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 _UV_VARIABLES = {
     "UV_LINK_MODE": "hardlink",
@@ -47,39 +52,50 @@ def uv_install(
         _write(record.with_name("INSTALLER"), b"envsolve\n")
 
 
-def check_paths(wheel: Path) -> None:
-    """uv would leave out such a file without a word."""
+def opened(wheel: Path) -> "ZipFile | None":
+    """None if it is no archive, which uv explains. It closes with its last reference."""
     from zipfile import BadZipFile, ZipFile
 
-    with suppress(BadZipFile), ZipFile(wheel) as archive:  # uv says what is wrong with it
-        for name in archive.namelist():
-            if name.startswith("/") or ".." in name.replace("\\", "/").split("/"):
-                raise OperationFailed(f"it holds the path {name!r}, which leads outside")
+    try:
+        archive = ZipFile(wheel)
+    except BadZipFile:
+        return None
+    for name in archive.namelist():  # uv would leave out such a file without a word
+        if name.startswith("/") or ".." in name.replace("\\", "/").split("/"):
+            raise OperationFailed(f"it holds the path {name!r}, which leads outside")
+    return archive
 
 
-def with_valid_metadata(wheel: Path, scratch: Path) -> Path:
-    """The wheel, or a mended copy: uv refuses one that needs `pytz>=2011k`, as pandas did."""
+def mended(wheel: "ZipFile", path: Path) -> Path | None:
+    """A copy at `path`, if it needs one: uv refuses a wheel that wants `pytz>=2011k`."""
     from zipfile import BadZipFile, ZipFile
 
     from envsolve.lock.metadata import lenient
 
-    def mended(line: re.Match[bytes]) -> bytes:
-        valid = lenient([line[1].decode(errors="replace")])
-        return b"".join(b"Requires-Dist: " + text.encode() + line[2] for text in valid)
+    def valid(line: re.Match[bytes]) -> bytes:
+        texts = lenient([line[1].decode(errors="replace")])
+        return b"".join(b"Requires-Dist: " + text.encode() + line[2] for text in texts)
 
-    with suppress(BadZipFile, StopIteration), ZipFile(wheel) as archive:
-        name = next(filter(_METADATA.fullmatch, archive.namelist()))
-        if (text := _REQUIRES.sub(mended, old := archive.read(name))) != old:
-            scratch.mkdir(parents=True, exist_ok=True)
-            with ZipFile(scratch / wheel.name, "w") as copy:
-                for member in archive.infolist():
-                    data = text if member.filename == name else archive.read(member)
-                    copy.writestr(member, data, compress_type=0)
-            return scratch / wheel.name
-    return wheel
+    with suppress(BadZipFile, StopIteration):
+        name = next(filter(_METADATA.fullmatch, wheel.namelist()))
+        if (text := _REQUIRES.sub(valid, old := wheel.read(name))) != old:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with ZipFile(path, "w") as copy:
+                for member in wheel.infolist():
+                    data = text if member.filename == name else wheel.read(member)
+                    copy.writestr(copied(member), data, compress_type=0)
+            return path
+    return None
 
 
-def link(folder: Path, files: Sequence[str], root: Path, layout: Layout, prefix: Path) -> str:
+def link(
+    folder: Path,
+    files: Sequence[str],
+    root: Path,
+    layout: Layout,
+    prefix: Path,
+    link_files: Callable[[Path, Path, Iterable[tuple[str, str]]], None] = trees.link_files,
+) -> str:
     """Put what `uv_install` made under `root`, to be run from `prefix`. Gives its .dist-info."""
     found = (_WHEEL_FILE.fullmatch(file) for file in files if file.endswith("/WHEEL"))
     site, name = next(filter(None, found)).groups()
@@ -88,7 +104,7 @@ def link(folder: Path, files: Sequence[str], root: Path, layout: Layout, prefix:
     moved = inside if site == layout.site else [layout.site + file[len(site) :] for file in inside]
     others = [file for file in files if not file.startswith(site)]
     places = [_VENV_HEADERS.sub(layout.headers, file) for file in others]
-    trees.link_files(folder, root, zip([*inside, *others], [*moved, *places], strict=True))
+    link_files(folder, root, zip([*inside, *others], [*moved, *places], strict=True))
     info = f"{layout.site}/{name}"
     if any(place.startswith(layout.headers) for place in places):
         record = root / info / "RECORD"

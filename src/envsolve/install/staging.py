@@ -17,6 +17,7 @@ from envsolve.errors import BadInput, OperationFailed
 from envsolve.install import marker, notices, python_packages, trees
 from envsolve.install.bytecode import Compiler
 from envsolve.install.layout import Layout, layout_of, python_of
+from envsolve.install.linking import SharedLinking
 from envsolve.install.pool import WORKERS, Pool
 from envsolve.install.store import Entry
 from envsolve.model.lock import CondaPackage, PypiPackage
@@ -193,18 +194,17 @@ class Staging:
         scratch = self._scratch / ("sdists" if built else "wheels")
 
         def install(folder: Path) -> None:
-            if compiler := None if built else self._compilers.get(package):
-                self._compiling[package] = compiler.start_wheel(archive, self._bytecode(package))
-            python_packages.uv_install([archive], self.python, folder, scratch)
-            if compiler:
+            wheel = None if built else python_packages.opened(archive)
+            copy = wheel and python_packages.mended(wheel, self._scratch / "mended" / archive.name)
+            if wheel and (compiler := self._compilers.get(package)):
+                self._compiling[package] = compiler.start_wheel(wheel, self._bytecode(package))
+            python_packages.uv_install([copy or archive], self.python, folder, scratch)
+            if wheel and compiler:
                 compiler.stamp(folder)
 
         verb, hints = ("build", [_BUILD_HINT]) if built else ("install", [])
         with self._installs, _failing_as(f"cannot {verb} {package.filename}", hints):
             self._pool.stop.pause()
-            if not built:
-                python_packages.check_paths(archive)
-                archive = python_packages.with_valid_metadata(archive, self._scratch / "mended")
             self._entries[package].create(install, self._pool.stop.pause)
         self._cached.add(package)
 
@@ -214,21 +214,23 @@ class Staging:
         folders = {package: self._entries[package].folder for package in self.conda}
         with _failing_as("cannot link the conda packages"):
             self._pool.call(conda_install.link, folders, self.folder, self.prefix)
-        self._pool.shrink_to(0)
+        if self._archives:  # a download lasts long; a warm install has more links for it to make
+            self._pool.shrink_to(0)
 
     def _link(self, packages: Sequence[PypiPackage], conda_linked: Future[None]) -> None:
         """In a folder of their own at first, since rattler is writing to the staging folder."""
         root, layout = self.work / "wheels", self.layout
         root.mkdir(exist_ok=True)
         uncompiled: dict[Package, Entry] = {}
+        link = SharedLinking(self._pool, conda_linked) if self._whole else trees.link_files
         for package in packages:
             assert layout
             entry = self._entries[package]
-            info = python_packages.link(entry.folder, entry.files, root, layout, self.prefix)
+            info = python_packages.link(entry.folder, entry.files, root, layout, self.prefix, link)
             self.records.append(f"{info}/WHEEL")
             # Inside the package's entry, since bytecode is valid for one copy of its source.
             if (compiled := Entry(f"{entry.key}/{layout.tag}")).is_intact():
-                trees.link_files(compiled.folder, root, [(f, f) for f in compiled.files])
+                link(compiled.folder, root, [(f, f) for f in compiled.files])
             elif package in self._compilers:
                 uncompiled[package] = compiled
         self._pool.wait(conda_linked)
