@@ -307,6 +307,5 @@ def test_a_package_that_two_processes_link_arrives_whole(tmp_path):
     with Pool() as pool:
         pool.wait(idle := pool.start(lambda: None))
         SharedLinking(pool, idle)(tmp_path / "cache", tmp_path / "new", [(n, n) for n in names])
-    assert {n: Path(f).read_text() for n, f in trees.walk(tmp_path / "new")} == {
-        n: n for n in names
-    }
+    linked = {name: Path(file).read_text() for name, file in trees.walk(tmp_path / "new")}
+    assert linked == {name: name for name in names}

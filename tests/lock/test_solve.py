@@ -54,6 +54,16 @@ def test_a_release_that_is_newer_than_the_cache_is_found(world):
     assert versions(world.lock("--upgrade pandas"))["pandas"] == "3.1.0"
 
 
+def test_the_answer_that_uv_gives_during_the_conda_solve_is_used(world):
+    world.ship(TF)
+    world.mirror.conda("jq")
+    target = world.lock(f"{TF} --with pandas --with-conda jq --refresh --verbose")
+    assert versions(target) == BASE | {"pandas": "1.3.4"} and "jq" in [p.name for p in target.conda]
+    log = world.result.err
+    assert (log.count("uv pip compile"), log.count("rattler solves")) == (1, 1)
+    assert log.index("uv pip compile") < log.index("giving up nothing")
+
+
 def test_conda_takes_over_a_package_at_the_version_that_tensorflow_has(world):
     for version in ("1.19.2", "1.19.5", "1.24.0"):
         world.mirror.conda("numpy", version, depends=["python"])

@@ -14,7 +14,6 @@ from envsolve.model.machine import Machine
 from envsolve.model.plan import Plan, Reason
 from envsolve.model.request import Request
 from envsolve.model.versions import dotted, major
-from envsolve.resolve import planner
 from envsolve.resolve.prose import listed
 from envsolve.resolve.wanted import parse
 
@@ -46,10 +45,14 @@ class Member:
         return replace(self, request=replace(self.request, **changes))  # type: ignore[arg-type]
 
     def best(self) -> Plan | Conflict:
+        from envsolve.resolve import planner  # which a lock that is current does not need
+
         return planner.try_plan(self.request, self.machine)
 
     def plan_like(self, earlier: Plan) -> Plan | None:
         """Today's plan for an earlier stack, if that stack is still one of the choices."""
+        from envsolve.resolve import planner
+
         if earlier.version not in parse(self.request).versions:
             return None
         pinned = self.wanting(tf=f"=={earlier.version}")

@@ -8,10 +8,8 @@ from envsolve.model.binary import Binary
 from envsolve.model.machine import Machine
 from envsolve.model.plan import Host, Plan
 from envsolve.model.request import Request
-from envsolve.resolve import candidates, explain, needs
-from envsolve.resolve.assemble import assemble
+from envsolve.resolve import needs
 from envsolve.resolve.needs import Need
-from envsolve.resolve.search import Search
 from envsolve.resolve.situation import is_older, is_past, is_usable, last_driver
 
 _HERE = ("Device", "Driver")  # the reasons that are about the machine
@@ -27,6 +25,10 @@ def fit_of(plan: Plan, host: Host, machine: Machine) -> Fit:
     gpus = tuple(gpu for gpu in machine.gpus or () if is_usable(gpu, machine))
     if (problems := host_problems(host, machine)) or not (plan.cuda and gpus):
         return Fit(problems, plan)
+    from envsolve.resolve import candidates, explain
+    from envsolve.resolve.assemble import assemble
+    from envsolve.resolve.search import Search
+
     stack = plan.package, plan.route, plan.conda_build
     listed = load().binaries_of(plan.version, host.platform)
     if not (binary := next((b for b in listed if (b.package, b.route, b.build) == stack), None)):
@@ -74,6 +76,9 @@ def host_problems(host: Host, machine: Machine) -> list[str]:
 
 def binary_problems(binary: Binary, machine: Machine) -> list[str]:
     """Why a binary cannot run here, or cannot use the GPUs that are here, whatever the driver."""
+    from envsolve.resolve import candidates, explain
+    from envsolve.resolve.search import Search
+
     if binary.platform != machine.platform:
         return [f"{binary} is for {binary.platform}, and the machine is {machine.platform}"]
     problems = [f"{binary} {p}" for p in _unmet(list(candidates.host_needs(binary)), machine)]

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from envsolve.errors import BadInput, MissingFile
 from envsolve.install import environments, transaction
 from envsolve.install.layout import python_of
-from envsolve.lock import locker
 from envsolve.lock.freshness import stale_because
 from envsolve.lock.select import target_for
 from envsolve.lock.team import Member
@@ -19,7 +18,6 @@ from envsolve.model.machine import Machine
 from envsolve.model.plan import Plan
 from envsolve.model.progress import SILENT, Reporter
 from envsolve.model.request import Network, Request
-from envsolve.workflows import planning
 
 if TYPE_CHECKING:
     from envsolve.checks.verify import Verification
@@ -91,6 +89,8 @@ def create(
         return _install(order, order.lock, target, reporter, show)
     if order.target:
         raise BadInput("--target chooses from a lock", hints=["add --lock, or leave it out"])
+    from envsolve.lock import locker
+
     request, machine, network = order.request, order.machine, order.network
     lock_here = partial(locker.lock_machine, request, machine, reporter=reporter, only_here=True)
     lock = _installed_lock(order) or lock_here(network)
@@ -109,6 +109,7 @@ def built(order: Order, lock: Lock, target: Target, reporter: Reporter) -> tuple
     """The lock and target with a wheel of TensorFlow, which is built if they have none."""
     if not target.needs_build:
         return lock, target
+    from envsolve.lock import locker
     from envsolve.workflows.build import build_wheel
 
     wheel = build_wheel(target.plan, order.machine, order.build, order.network, reporter)
@@ -167,6 +168,8 @@ def _install(
 
 def _installed_lock(order: Order) -> Lock | None:
     """The lock of the environment that is there, if it was made for this very request."""
+    from envsolve.workflows import planning
+
     request, machine = order.request, order.machine
     if order.force or order.network.refresh or order.build != BuildOptions() or request.wheel:
         return None

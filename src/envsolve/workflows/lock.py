@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from envsolve.errors import BadInput, CheckFailed
 from envsolve.lock import file as lock_file
 from envsolve.lock.diff import Change, changes
 from envsolve.lock.freshness import name_in, stale_because
-from envsolve.lock.locker import Locker, solved_again, upgradable
 from envsolve.lock.team import Member
 from envsolve.machine.describe import describe
 from envsolve.model.lock import LOCK_NAME, Lock
@@ -19,6 +18,9 @@ from envsolve.model.request import Network, Request
 from envsolve.project import file as project_file
 from envsolve.project import migration
 from envsolve.project.file import Project
+
+if TYPE_CHECKING:
+    from envsolve.lock.locker import Locker
 
 # Their releases follow TensorFlow's, often without saying so, so they move only with it or by name.
 _TIED_TO_TENSORFLOW = ("tensorflow", "tensorboard", "tf-", "keras")
@@ -74,6 +76,8 @@ def update(
     write: bool = True,
 ) -> Outcome:
     """`upgrade` is None to keep every pin, and empty to move all of them."""
+    from envsolve.lock.locker import Locker, upgradable
+
     old = existing(subject.path)
     request = subject.request or (old.request if old else Request())
     members = subject.members(request)
@@ -136,7 +140,9 @@ def _is_for_others(lock: Lock, members: Sequence[Member]) -> bool:
     return bool(lock.request.wheel or stale_because(lock, lock.request, members))
 
 
-def _same_plans(old: Lock, locker: Locker, upgrade: Sequence[str] | None) -> Lock:
+def _same_plans(old: Lock, locker: "Locker", upgrade: Sequence[str] | None) -> Lock:
+    from envsolve.lock.locker import solved_again, upgradable
+
     names = upgradable(old, upgrade or ()) or _own_packages(old)
     if upgrade is None:
         names = frozenset()
