@@ -43,7 +43,7 @@ class Choice(NamedTuple):
     value: Any
 
 
-class Clash(NamedTuple):
+class Rejection(NamedTuple):
     """Needs on one part that nothing meets, each with the choice that has it."""
 
     needs: tuple[tuple[Need, Choice], ...]
@@ -61,7 +61,7 @@ class Clash(NamedTuple):
 
 class Outcome(NamedTuple):
     chosen: Mapping[str, Any] | None
-    clashes: tuple[Clash, ...]  # why the better choices, or all of them, were passed over
+    rejections: tuple[Rejection, ...]  # why the better choices, or all of them, were passed over
 
 
 @cache
@@ -73,9 +73,9 @@ def solve(problem: Problem, situation: Situation) -> Outcome:
             [OneOf("TensorFlow", ("",))], max_rounds=10_000
         )
     except ResolutionImpossible:
-        return Outcome(None, tuple(recorder.clashes))
+        return Outcome(None, tuple(recorder.rejections))
     chosen = {part: choice.value for part, choice in result.mapping.items()}
-    return Outcome(chosen, tuple(recorder.clashes))
+    return Outcome(chosen, tuple(recorder.rejections))
 
 
 class _Provider(AbstractProvider[Need, Choice, str]):
@@ -144,8 +144,8 @@ class _Provider(AbstractProvider[Need, Choice, str]):
 class _Recorder(BaseReporter[Need, Choice, str]):
     def __init__(self, provider: _Provider) -> None:
         self.provider = provider
-        self.clashes: list[Clash] = []
+        self.rejections: list[Rejection] = []
 
     def rejecting_candidate(self, criterion: Any, candidate: Choice) -> None:
-        held = tuple((need, parent) for need, parent in criterion.information)
-        self.clashes.append(Clash(held, tuple(self.provider.values[held[0][0].on])))
+        needs = tuple((need, parent) for need, parent in criterion.information)
+        self.rejections.append(Rejection(needs, tuple(self.provider.values[needs[0][0].on])))

@@ -1,4 +1,4 @@
-"""Turn the solver's clashes into sentences."""
+"""Turn the solver's rejections into sentences."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,7 +7,7 @@ from envsolve.matrices.tables import load
 from envsolve.model.versions import dotted
 from envsolve.resolve.candidates import Candidate
 from envsolve.resolve.companions import Paired
-from envsolve.resolve.engine import Clash
+from envsolve.resolve.engine import Rejection
 from envsolve.resolve.needs import Asked, CudnnFor, Driven, DriverFrom, Drivers, GpuCode, OneOf
 from envsolve.resolve.prose import listed, spanned
 from envsolve.resolve.search import Search
@@ -69,23 +69,23 @@ def series_causes(search: Search, series: str, *, before: str | None = None) -> 
             yield absent
 
 
-def sentences(subject: object, clashes: Iterable[Clash]) -> list[str]:
+def sentences(subject: object, rejections: Iterable[Rejection]) -> list[str]:
     """One sentence for each reason, with the library versions that share it told together."""
-    grouped: dict[tuple[str, object], list[Clash]] = {}
+    grouped: dict[tuple[str, object], list[Rejection]] = {}
     told = []
-    for clash in clashes:
-        need, holder = clash.need, clash.holder
+    for rejection in rejections:
+        need, holder = rejection.need, rejection.holder
         if isinstance(need, Driven):
-            told.append(f"{need.gpu} {_predicate(clash)}")
+            told.append(f"{need.gpu} {_predicate(rejection)}")
         elif holder.part in _LIBRARIES:
             # Each CUDA has a driver floor of its own, and only the lowest is worth telling.
-            reason = DriverFrom if isinstance(need, DriverFrom) else _predicate(clash)
-            grouped.setdefault((holder.part, reason), []).append(clash)
+            reason = DriverFrom if isinstance(need, DriverFrom) else _predicate(rejection)
+            grouped.setdefault((holder.part, reason), []).append(rejection)
         else:
-            told.append(f"{subject} {_predicate(clash)}")
+            told.append(f"{subject} {_predicate(rejection)}")
     for (part, _), alike in grouped.items():
-        versions = spanned([clash.holder.value.version for clash in alike])
-        oldest = min(alike, key=lambda clash: dotted(clash.holder.value.version))
+        versions = spanned([rejection.holder.value.version for rejection in alike])
+        oldest = min(alike, key=lambda rejection: dotted(rejection.holder.value.version))
         told.append(f"{subject} goes with {part} {versions}, but that {_predicate(oldest)}")
     return list(dict.fromkeys(told))
 
@@ -97,27 +97,29 @@ def _summary(search: Search, series: str) -> str | None:
         absent = (_absence(search, series, route, "this TensorFlow") for route in _ROUTES)
         return next(filter(None, absent), None)
     best = min(options, key=lambda option: list(_ROUTES).index(option.route))
-    clashes = search.attempt(best).clashes
+    rejections = search.attempt(best).rejections
     subject = {"wheel": "the wheel", "conda": "conda-forge's build", "source": "a source build"}
-    if clashes and isinstance(need := clashes[0].need, GpuCode):
+    if rejections and isinstance(need := rejections[0].need, GpuCode):
         return f"{subject[best.route]} {need.unmet(search.situation.gpus, brief=True)}"
-    return next(iter(sentences(subject[best.route], clashes)), None)
+    return next(iter(sentences(subject[best.route], rejections)), None)
 
 
 def _route_causes(search: Search, options: list[Candidate], told: set[object]) -> Iterator[str]:
-    """Each kind of clash is told once, of the best candidate that has it."""
+    """Each kind of rejection is told once, of the best candidate that has it."""
     offered: dict[Asked, list[str]] = {}
     for option in options:
         news = []
-        for clash in search.attempt(option).clashes:
-            if isinstance(clash.need, Asked):
-                offered.setdefault(clash.need, []).extend(_own(clash))
+        for rejection in search.attempt(option).rejections:
+            if isinstance(rejection.need, Asked):
+                offered.setdefault(rejection.need, []).extend(_own(rejection))
                 continue
-            general = isinstance(clash.need, Driven | Paired)
+            general = isinstance(rejection.need, Driven | Paired)
             # The driver that is too old for the wheel is too old for conda-forge's build.
-            route = bool(option.stack) if isinstance(clash.need, DriverFrom) else option.route
-            news.append((clash, (type(clash.need), clash.holder.part, "" if general else route)))
-        yield from sentences(option, [clash for clash, kind in news if kind not in told])
+            route = bool(option.stack) if isinstance(rejection.need, DriverFrom) else option.route
+            news.append(
+                (rejection, (type(rejection.need), rejection.holder.part, "" if general else route))
+            )
+        yield from sentences(option, [rejection for rejection, kind in news if kind not in told])
         told.update(kind for _, kind in news)
     pythons = [python for option in options for python in option.binary.pythons]
     for need, versions in offered.items():
@@ -145,22 +147,22 @@ def _absence(search: Search, series: str, route: str, name: str = "") -> str | N
     return f"no {kind} of {name} for {platform.name} is for {situation.device.upper()}{note}"
 
 
-def _predicate(clash: Clash) -> str:
-    need, holder = clash.need, clash.holder
+def _predicate(rejection: Rejection) -> str:
+    need, holder = rejection.need, rejection.holder
     if isinstance(need, Paired):
         return need.otherwise
     if isinstance(need, CudnnFor):
-        return f"has no build of cuDNN {spanned(_own(clash))}"
+        return f"has no build of cuDNN {spanned(_own(rejection))}"
     if isinstance(need, Asked):
-        return f"is for {need.on} {spanned(_own(clash))}, and the request is {need.flag}"
+        return f"is for {need.on} {spanned(_own(rejection))}, and the request is {need.flag}"
     if isinstance(need, OneOf) and holder.part != "TensorFlow":
-        asked = listed(other.flag for other, _ in clash.needs if isinstance(other, Asked))
+        asked = listed(other.flag for other, _ in rejection.needs if isinstance(other, Asked))
         wheels = f"whose wheels are for Python {spanned(need.versions)}"
         other = f"the request is {asked}" if asked else "the other packages have none of those"
         return f"goes with {holder.part}{holder.value.version}, {wheels}, and {other}"
-    return str(need.unmet(clash.values[0]) if clash.values else need)
+    return str(need.unmet(rejection.values[0]) if rejection.values else need)
 
 
-def _own(clash: Clash) -> tuple[str, ...]:
+def _own(rejection: Rejection) -> tuple[str, ...]:
     """The versions that the build itself allows."""
-    return next(need.versions for need, _ in clash.needs if isinstance(need, OneOf))
+    return next(need.versions for need, _ in rejection.needs if isinstance(need, OneOf))

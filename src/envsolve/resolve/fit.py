@@ -36,8 +36,8 @@ def fit_of(plan: Plan, host: Host, machine: Machine) -> Fit:
     binary = replace(binary, cpu_features=(), glibc=None)
     search = Search(Request(cuda=plan.cuda), replace(machine, gpus=gpus), binary)
     if not (solution := next(search.solutions(), None)):
-        clashes = search.attempt(candidates.Candidate(binary))[1]
-        return Fit(list(explain.sentences(binary, clashes)), plan)
+        rejections = search.attempt(candidates.Candidate(binary))[1]
+        return Fit(list(explain.sentences(binary, rejections)), plan)
     here = assemble(search, solution)
     if here.driver and here.driver.action in ("upgrade", "downgrade"):
         needed = f"driver {here.driver.min} or later on this GPU"
@@ -88,8 +88,8 @@ def binary_problems(binary: Binary, machine: Machine) -> list[str]:
     if binary.cuda and gpus:
         gpu_side = replace(binary, cpu_features=(), glibc=None)
         search = Search(Request(), replace(machine, gpus=gpus), gpu_side)
-        chosen, clashes = search.attempt(candidates.Candidate(gpu_side))
-        problems += [] if chosen else explain.sentences(binary, clashes)
+        chosen, rejections = search.attempt(candidates.Candidate(gpu_side))
+        problems += [] if chosen else explain.sentences(binary, rejections)
     return list(dict.fromkeys(problems))
 
 

@@ -160,7 +160,7 @@ class Generations(Need):
 class Drivers(NamedTuple):
     """The drivers that a machine can have."""
 
-    held: str | None  # by --keep-driver
+    kept: str | None  # by --keep-driver
     gpus: tuple[Gpu, ...]
     windows: bool
 
@@ -175,8 +175,8 @@ class DriverFrom(Need):
         for gpu in value.gpus:
             if (last := last_driver(gpu)) and is_past(self.floor, last):
                 return f"{needs}, and the last driver for {gpu} is {last}"
-        if value.held and is_older(value.held, self.floor):
-            return f"{needs}, and --keep-driver holds it at {value.held}"
+        if value.kept and is_older(value.kept, self.floor):
+            return f"{needs}, and --keep-driver holds it at {value.kept}"
         return None
 
 
@@ -189,8 +189,8 @@ class Driven(Need):
 
     def unmet(self, value: Drivers) -> str | None:
         first, last = first_driver(self.gpu), last_driver(self.gpu)
-        if last and value.held and is_past(value.held, last):
-            return f"has no driver after {last}, and --keep-driver holds it at {value.held}"
+        if last and value.kept and is_past(value.kept, last):
+            return f"has no driver after {last}, and --keep-driver holds it at {value.kept}"
         if first and (problem := DriverFrom(first).unmet(value)):
             return problem
         others = [gpu for gpu in value.gpus if kernel_modules(gpu) == "proprietary"]

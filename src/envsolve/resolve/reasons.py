@@ -87,9 +87,9 @@ def _tensorflow(plan: Plan, search: Search, solution: Solution) -> Iterator[str]
     official = [option for option in search.prebuilt(plan.series) if option.route == "wheel"]
     latest = max(official, key=lambda option: Version(option.binary.version))
     if latest.binary.version != plan.version:
-        chosen, clashes = search.attempt(latest)
+        chosen, rejections = search.attempt(latest)
         if not chosen:
-            yield from explain.sentences(latest, clashes)
+            yield from explain.sentences(latest, rejections)
         elif plan.cuda and len(latest.binary.sass) < len(solution.candidate.binary.sass):
             yield f"{latest} has machine code only for {listed(latest.binary.sass)}"
     asked = search.request.tf
@@ -142,7 +142,7 @@ def _library(part: str, plan: Plan, search: Search, solution: Solution) -> Itera
         return
     version, binary = solution.chosen[part].version, solution.candidate.binary
     built_with = binary.cuda if part == "CUDA" else binary.cudnn
-    passed = [clash for clash in solution.clashes if clash.holder.part == part]
+    passed = [rejection for rejection in solution.rejections if rejection.holder.part == part]
     if part == "CUDA" and search.request.cuda:
         yield f"--cuda {search.request.cuda} was asked for"
     elif passed:

@@ -16,7 +16,7 @@ from envsolve.model.versions import dotted, series_of
 from envsolve.resolve import candidates, companions, engine
 from envsolve.resolve.candidates import Candidate
 from envsolve.resolve.driver import choose_driver
-from envsolve.resolve.engine import Clash, Outcome, Problem, Release
+from envsolve.resolve.engine import Outcome, Problem, Rejection, Release
 from envsolve.resolve.markers import applies
 from envsolve.resolve.needs import Asked, Driven, Need, OneOf
 from envsolve.resolve.situation import situation_of
@@ -26,7 +26,7 @@ from envsolve.resolve.wanted import parse
 class Solution(NamedTuple):
     candidate: Candidate
     chosen: Mapping[str, Any]  # by the name of the part
-    clashes: tuple[Clash, ...]
+    rejections: tuple[Rejection, ...]
     ptx: bool
     driver: Driver | None
     supplied: bool  # envsolve can install its CUDA and cuDNN
@@ -81,22 +81,22 @@ class Search:
 
     def _solve_all(self, options: Iterator[Candidate]) -> Iterator[Solution]:
         for candidate in options:
-            chosen, clashes = self.attempt(candidate)
+            chosen, rejections = self.attempt(candidate)
             while chosen:
-                yield self._solution(candidate, chosen, clashes)
-                chosen, clashes = self.attempt(candidate, below=chosen["Python"].version)
+                yield self._solution(candidate, chosen, rejections)
+                chosen, rejections = self.attempt(candidate, below=chosen["Python"].version)
 
     def _solution(
-        self, candidate: Candidate, chosen: Mapping[str, Any], clashes: tuple[Clash, ...]
+        self, candidate: Candidate, chosen: Mapping[str, Any], rejections: tuple[Rejection, ...]
     ) -> Solution:
         if self.situation.device != "cuda":
-            return Solution(candidate, chosen, clashes, False, None, True)
+            return Solution(candidate, chosen, rejections, False, None, True)
         ptx = self._runs_from_ptx(candidate)
         driver = choose_driver(chosen["CUDA"], self.situation, ptx=ptx)
         offered = self.situation.platform.gpu == "cuda"
         supplied = offered and chosen["CUDA"].supplied and chosen["cuDNN"].supplied
         untried = ptx and candidates.is_untried(candidate.binary, self.situation)
-        return Solution(candidate, chosen, clashes, ptx, driver, supplied, untried)
+        return Solution(candidate, chosen, rejections, ptx, driver, supplied, untried)
 
     def _runs_from_ptx(self, candidate: Candidate) -> bool:
         return not candidate.stack and candidates.runs_from_ptx(candidate.binary, self.situation)

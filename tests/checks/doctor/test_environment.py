@@ -53,7 +53,7 @@ def test_a_crash_at_import_is_a_finding(venv, doctor, source, code, evidence):
 
 
 def test_a_hang_at_import_is_a_finding(venv, doctor, monkeypatch):
-    monkeypatch.setattr(environment, "PATIENCE", 5)
+    monkeypatch.setattr(environment, "TIMEOUT", 5)
     assert "no progress" in doctor(venv("import time; time.sleep(999)"))[0]["evidence"]
 
 

@@ -24,7 +24,7 @@ from envsolve.model.versions import series_of
 from envsolve.resolve.prose import listed
 from envsolve.resolve.situation import is_usable
 
-PATIENCE = 120  # seconds for one step; an import from a cold network disk can take one minute
+TIMEOUT = 120  # seconds for one step; an import from a cold network disk can take one minute
 
 
 def examine(
@@ -34,7 +34,7 @@ def examine(
     ours = installed(prefix)
     launch = launch_for(prefix, None, machine)
     environ = {**launch.environ, "PYTHONDONTWRITEBYTECODE": "1", "TF_CPP_MIN_LOG_LEVEL": "0"}
-    launch = replace(launch, environ=environ, timeout=PATIENCE)
+    launch = replace(launch, environ=environ, timeout=TIMEOUT)
     facts = {"Environment": str(prefix), **hardware.described(machine)}
     survey = run_steps(launch, ["survey"], lambda step: None)
     if survey.problem:
