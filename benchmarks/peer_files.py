@@ -21,7 +21,7 @@ def write_loose(folder: Path, target: Target, *extra: str) -> None:
     in_pypi = {package.name for package in target.pypi}
     conda = [spec for spec in target.conda_specs if spec.split()[0] in in_conda]
     pypi = [*(spec for spec in target.pypi_specs if name_of(spec) in in_pypi), *extra]
-    _write_pixi(folder, conda, pypi)
+    write_pixi(folder, conda, pypi)
     machine = {"__cuda": CUDA, "__glibc": GLIBC, "__linux": "5.10", "__unix": "0"}
     (folder / VIRTUAL).write_text(yaml.safe_dump({"subdirs": {"linux-64": {"packages": machine}}}))
     environment = {
@@ -36,10 +36,10 @@ def write_loose(folder: Path, target: Target, *extra: str) -> None:
 def write_exact(folder: Path, target: Target) -> None:
     """A pixi manifest for the very packages of a target."""
     conda = [f"{package.name} =={package.version} {package.build}" for package in target.conda]
-    _write_pixi(folder, conda, [f"{package.name}=={package.version}" for package in target.pypi])
+    write_pixi(folder, conda, [f"{package.name}=={package.version}" for package in target.pypi])
 
 
-def _write_pixi(folder: Path, conda: list[str], pypi: list[str]) -> None:
+def write_pixi(folder: Path, conda: list[str], pypi: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MAPPING).write_text("{}")
     words = [spec.split() for spec in conda]

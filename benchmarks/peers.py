@@ -20,14 +20,16 @@ from tools.conda_programs import install_programs
 STACKS = {
     "2.4-gpu": "--tf 2.4 --gpu 8.6 --driver 470.57.02",
     "2.22-cpu": "--tf 2.22 --gpu none",
+    "project": "--from requirements.txt --python 3.11 --gpu none",
 }
 PARTS = ("locking", "installing", "daily")
 RUNS = 15
-ENOUGH_SECONDS = 45  # a tool whose runs of one job have taken this long sits out the other turns
+ENOUGH_SECONDS = 25  # a tool whose runs of one job have taken this long sits out the other turns
 CACHES = {
     "envsolve": ("ENVSOLVE_HOME",),
     "pixi": ("PIXI_CACHE_DIR",),
     "micromamba and pip": ("MAMBA_ROOT_PREFIX", "PIP_CACHE_DIR"),
+    "uv alone": ("UV_CACHE_DIR",),
 }
 Costs = dict[str, measure.Cost]
 Jobs = dict[str, str]  # a command line for each tool
@@ -35,7 +37,7 @@ Jobs = dict[str, str]  # a command line for each tool
 
 class Bench:
     def __init__(self, root: Path, programs: Path, flags: str) -> None:
-        self.root, self.flags = root, flags
+        self.root, self.flags, self.python = root, flags, programs / "bin" / "python"
         path = [str(Path(sys.executable).parent), str(programs / "bin"), os.environ["PATH"]]
         self.environ = {
             **os.environ,
@@ -43,6 +45,8 @@ class Bench:
             "CONDA_OVERRIDE_CUDA": CUDA,
             "MAMBA_SSL_VERIFY": ssl.get_default_verify_paths().cafile or "true",
             "PIXI_TLS_ROOT_CERTS": "native",
+            "UV_SYSTEM_CERTS": "1",
+            "UV_PYTHON_DOWNLOADS": "never",
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         }
         self.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -58,10 +62,10 @@ class Bench:
         costs: dict[str, list[measure.Cost]] = {tool: [] for tool in jobs}
         for _ in range(runs):
             for tool, line in jobs.items():
-                if sum(cost.seconds for cost in costs[tool]) < ENOUGH_SECONDS:
+                if has_time(costs[tool]):
                     self.run(f"{reset.get(tool, ':')}; sync")
                     costs[tool].append(self.run(line, sample))
-        return {tool: measure.Cost(*map(median, zip(*c, strict=True))) for tool, c in costs.items()}
+        return medians(costs)
 
     def compare(self, title: str, jobs: Jobs, reset: Jobs, runs: int = RUNS) -> None:
         report_time(title, self.turns(jobs, reset, runs))
@@ -147,8 +151,7 @@ class Bench:
         self.run("cd exact && pixi lock && rm -rf .pixi")
         self.run("envsolve export explicit --lock envsolve.lock -o explicit.txt")
         self.run("envsolve export requirements --lock envsolve.lock -o requirements.txt")
-        verified = f"envsolve create {self.flags} -p ours"
-        create = f"{verified} --no-verify"
+        create = f"envsolve create {self.flags} -p ours --no-verify"
         jobs = {
             "envsolve": create,
             "pixi": "cd exact && pixi install",
@@ -157,21 +160,56 @@ class Bench:
         }
         prefixes = dict(zip(jobs, ("ours", "exact/.pixi/envs/default", "mamba"), strict=True))
         reset = {tool: f"rm -rf {prefix}" for tool, prefix in prefixes.items()}
-        imports = {tool: f"{p}/bin/python -c 'import tensorflow'" for tool, p in prefixes.items()}
-        emptied = {t: " ".join([reset[t], *(f"caches/{n}/*" for n in CACHES[t])]) for t in jobs}
-        cold = self.turns(jobs, emptied, RUNS, sample=0.1)
-        report_time("`create --no-verify`, cold", cold)
-        report_memory("Installing, cold", cold)
-        self.compare("The first import after that", imports, {}, runs=1)
+        self.cold(jobs, reset, prefixes)
         self.compare("`create --no-verify`, warm", jobs, reset)
-        self.compare("The first import after that", imports, {}, runs=1)
-        self.compare("Later imports", imports, {}, runs=3)
+        ours = {"envsolve": importing(prefixes["envsolve"])}
+        self.compare("The first import after that", ours, {}, runs=1)
         same = {"envsolve": create, "envsolve plan": f"envsolve plan {self.flags}"}
         self.compare("`create` when it already matches", same, {})
-        self.run(f"{verified} --force")
         self.memory("Installing, warm", {"envsolve": create}, reset)
-        first = {"envsolve": imports["envsolve"]}
-        self.compare("The first import, once any `create` has verified", first, {}, runs=1)
+
+    def project(self) -> None:
+        """From a requirements.txt to an environment, with no lock to start from."""
+        pins = Path(__file__).with_name("project.txt").read_text()
+        (self.root / "requirements.txt").write_text(pins)
+        peer_files.write_pixi(self.root / "theirs", ["python 3.11.*"], pins.split())
+        jobs = {
+            "envsolve": f"envsolve create {self.flags} -p ours --no-verify",
+            "pixi": "cd theirs && pixi install",
+            "uv alone": f"uv venv -p {self.python} uv && uv pip install -p uv -r requirements.txt",
+        }
+        prefixes = dict(zip(jobs, ("ours", "theirs/.pixi/envs/default", "uv"), strict=True))
+        reset = {tool: f"rm -rf theirs/pixi.lock {prefix}" for tool, prefix in prefixes.items()}
+        self.cold(jobs, reset, prefixes)
+        self.compare("Lock and install, warm", jobs, reset)
+
+    def cold(self, jobs: Jobs, reset: Jobs, prefixes: Jobs) -> None:
+        """With empty caches. The first import counts too, since pixi and uv leave it to compile."""
+        installs: dict[str, list[measure.Cost]] = {tool: [] for tool in jobs}
+        imports: dict[str, list[measure.Cost]] = {tool: [] for tool in jobs}
+        for _ in range(RUNS):
+            for tool in [tool for tool in jobs if has_time(installs[tool])]:
+                caches = " ".join(f"caches/{name}/*" for name in CACHES[tool])
+                self.run(f"{reset[tool]} {caches}; sync")
+                installs[tool].append(self.run(jobs[tool], sample=0.1))
+                imports[tool].append(self.run(importing(prefixes[tool])))
+        install, first = medians(installs), medians(imports)
+        report_time("Installing, cold", install)
+        report_time("The first import after that", first)
+        report("Both", {tool: install[tool].seconds + first[tool].seconds for tool in jobs}, "s")
+        report_memory("Installing, cold", install)
+
+
+def importing(prefix: str) -> str:
+    return f"{prefix}/bin/python -c 'import tensorflow'"
+
+
+def has_time(costs: list[measure.Cost]) -> bool:
+    return sum(cost.seconds for cost in costs) < ENOUGH_SECONDS
+
+
+def medians(costs: dict[str, list[measure.Cost]]) -> Costs:
+    return {tool: measure.Cost(*map(median, zip(*c, strict=True))) for tool, c in costs.items()}
 
 
 def report(title: str, figures: dict[str, float], unit: str) -> None:
@@ -196,12 +234,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         programs = Path(scratch, "programs")
         os.environ["ENVSOLVE_HOME"] = str(Path(scratch, "home"))
-        install_programs(programs, ["pixi", "micromamba"])
+        install_programs(programs, ["pixi", "micromamba", "python 3.11.*"])
         parts = [word for word in sys.argv[1:] if word in PARTS]
         for name in [word for word in sys.argv[1:] if word not in PARTS] or STACKS:
             print(f"\n{name}\n\n| Job | envsolve | Others |\n| --- | --- | --- |")
             with tempfile.TemporaryDirectory(dir=scratch) as root:
                 bench = Bench(Path(root), programs, STACKS[name])
+                if name == "project":
+                    bench.project()
+                    continue
                 bench.run(f"envsolve lock {bench.flags}")
                 target = read(bench.root / "envsolve.lock").targets[0]
                 for part in parts or PARTS:
