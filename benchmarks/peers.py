@@ -141,7 +141,12 @@ class Bench:
         sync = {"envsolve": f"{ours} sync {' '.join(machine)}", "pixi": f"{theirs} install"}
         before, after = copies(".without", ""), copies(".with", "")
         pull = {tool: f"{before[tool]} && ({sync[tool]}) && {after[tool]}" for tool in sync}
-        self.compare("`sync` after a one-package change", sync, pull)
+        self.compare("`sync` after pulling a lock with one more package", sync, pull)
+        edit = {
+            tool: f"{before[tool]} && ({sync[tool]}) && cp {stem}.toml.with {stem}.toml"
+            for tool, stem in files.items()
+        }
+        self.compare("`sync` after adding one to the project file", sync, edit)
         starts = {"envsolve": f"{ours} run true", "pixi": f"{theirs} run true"}
         starts["`import tomllib`"] = "python -c 'import tomllib'"
         self.compare("`run true`, with nothing to sync", starts, {})

@@ -198,7 +198,7 @@ class Settings:
         return [
             Index(DEFAULT_INDEX, next((_index(str(text)).url for text in defaults if text), "")),
             *map(_index, _words(self._uv_extras, self.pip.get("extra-index-url"))),
-            *(_index(text)._replace(flat=True) for text in flat),
+            *map(_flat_index, flat),
         ]
 
     @property
@@ -266,6 +266,13 @@ def _as_url(location: str) -> str:
 
 def _spelt(entry: dict[str, Any]) -> str:
     return f"{entry['name']}={entry['url']}" if entry.get("name") else str(entry["url"])
+
+
+def _flat_index(text: str) -> Index:
+    """A page's last slash stays, since its links are relative to it."""
+    index = _index(text)
+    slash = "/" * (text.endswith("/") and not index.url.startswith("file:"))
+    return Index(index.name, index.url + slash, flat=True)
 
 
 def _index(text: str) -> Index:

@@ -62,6 +62,15 @@ def test_no_index_leaves_only_the_folders_of_wheels(mirror, tmp_path, monkeypatc
     assert not mirror.requests
 
 
+@pytest.mark.parametrize("page", ["/files/", "/files/all.html"])
+def test_the_links_of_a_page_are_relative_to_its_address(mirror, monkeypatch, page):
+    package = mirror.wheel("app")
+    mirror.content[page] = f'<a href="{package.filename}">app</a>'.encode()
+    monkeypatch.setenv("PIP_FIND_LINKS", mirror.url + page)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    assert url_of(package, Network()) == f"{mirror.url}/files/{package.filename}"
+
+
 @pytest.mark.parametrize("fault", ["page", 401, 500])
 def test_a_broken_index_is_not_a_missing_file(mirror, monkeypatch, fault):
     monkeypatch.setenv("ENVSOLVE_HTTP_RETRIES", "0")
