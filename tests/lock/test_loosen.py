@@ -67,7 +67,9 @@ def test_python_is_the_one_that_the_pins_have_wheels_for(world):
     world.python("3.7.12")
     world.mirror.wheel("native", "1.0", tag="cp37-cp37m-manylinux1_x86_64")
     world.mirror.sdist("native", "1.0")
-    assert locked(world, "native==1.0").plan.python == "3.7"
+    plan = locked(world, "native==1.0").plan
+    assert plan.python == "3.7"
+    assert "--route" not in str(plan.reasons)
 
 
 def test_python_is_one_that_the_packages_of_the_date_were_built_for(world):
@@ -80,6 +82,23 @@ def test_python_is_one_that_the_packages_of_the_date_were_built_for(world):
     assert "Using Python 3.7" in world.result.err
     Path("envsolve.lock").unlink()
     assert locked(world, "tracker", "--as-of 2023-06-01").plan.python == "3.8"
+
+
+def test_tensorflow_moves_rather_than_lose_a_package_that_the_code_imports(world):
+    for name in ("tensorflow", "tensorflow-cpu"):
+        world.mirror.wheel(name, "2.3.4", requires=["flatbuffers<2"])
+    world.mirror.wheel("flatbuffers", "1.12")
+    world.mirror.wheel("flatbuffers", "2.0")
+    world.mirror.wheel("mediapipe", "0.10.5", requires=["flatbuffers>=2"])
+    write({"requirements.txt": "tensorflow==2.3.4\nmediapipe==0.8.4", "a.py": "import tensorflow"})
+    assert world.lock(FLAGS).plan.version == "2.3.4"
+
+    write({"a.py": "import tensorflow, mediapipe"})
+    target = world.lock(FLAGS)
+    assert (target.plan.version, versions(target)["mediapipe"]) == ("2.4.4", "0.10.5")
+    assert "with TensorFlow 2.3.4, in any version: using 2.4.4" in world.result.err
+    assert world.run(f"{FLAGS} --check").status == 0
+    assert world.lock(f"{FLAGS} --tf 2.3.4").plan.version == "2.3.4"
 
 
 def test_export_has_the_loosened_pins_and_what_the_code_imports(world):

@@ -21,7 +21,8 @@ from envsolve.model.request import Request
 def as_locked(request: Request) -> Request:
     pypi = tuple(portable(text, None) for text in request.pypi)
     wheel = request.wheel and wheel_name(request.wheel)
-    return replace(request, wheel=wheel, pypi=pypi, no_build=False, inherited=())
+    request = replace(request, inherited=(), needed=(), later_tfs=())
+    return replace(request, wheel=wheel, pypi=pypi, no_build=False)
 
 
 def name_in(lock: Lock, requirement: str) -> str | None:
@@ -42,7 +43,9 @@ def digest(request: Request) -> str:
     """By which a lock of loosened pins knows the request that they were loosened from."""
     import hashlib
 
-    return hashlib.sha256("\n".join(as_locked(request).flags()).encode()).hexdigest()
+    return hashlib.sha256(
+        "\n".join(as_locked(request).flags() + request.needed).encode()
+    ).hexdigest()
 
 
 def stale_because(lock: Lock, request: Request, members: Sequence[Member]) -> list[str]:

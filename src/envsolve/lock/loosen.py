@@ -4,7 +4,8 @@ In order, each only if it is needed:
 1. Take the Python that most of the pins have wheels for, and that they had them for at the time.
 2. Take a pin that its channel or index lacks from the other one, or else its nearest release.
 3. Take conda's Python packages from PyPI, where old releases still go together.
-4. Find the pins that conflict by solving, and move each to the nearest release that works.
+4. Take a later TensorFlow, if no release of a package that the code imports goes with this one.
+5. Find the pins that conflict by solving, and move each to the nearest release that works.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -19,6 +20,7 @@ from packaging.version import InvalidVersion, Version
 
 from envsolve.lock.availability import Available, by_name, conda_name, is_python_package
 from envsolve.lock.freshness import as_locked, digest
+from envsolve.lock.later_tensorflow import first_that_solves
 from envsolve.lock.select import stack_of
 from envsolve.lock.specs import name_of
 from envsolve.lock.team import Member
@@ -56,23 +58,36 @@ Takes = Callable[[Iterable[tuple[Pin, Pin]]], bool]  # makes the changes, if the
 
 def lock_loosely(locker: "Locker", asked: Request, members: Sequence[Member]) -> Lock:
     reporter = locker.reporter
-    request = plannable(asked, members[0].machine, reporter)
-    trials = Trials(locker, request, members)
-    hosts = [plan.host for plan in trials.plans]
-    available = Available(hosts, locker.network, trials.cache.releases)
-    search = _Search(request, trials.plans[0], available, trials)
-    search.choose_python(members[0].machine, reporter)
-    lock = search.run()
+    search = _begun(locker, asked, members)
+    if tf := search.later_tensorflow():
+        reporter.warn(
+            f"what the code imports cannot all be installed with TensorFlow {search.plan.version}, "
+            f"in any version: using {tf}, which has the names that the code uses"
+        )
+        search = _begun(locker, replace(asked, tf=tf), members)
+    request, trials, lock = search.request, search.trials, search.run()
     _report(search.pins, reporter)
     locked = replace(lock.request, tf=request.tf, python=search.request.python, route=request.route)
     if locked != as_locked(asked):
         locked = replace(locked, loosened_from=digest(asked))
     # The trials name the route and the release, which the user did not ask for.
-    reasons = {stack_of(plan): plan.reasons for plan in trials.plans}
+    again = (planner.try_plan(m.loosened(search.request).request, m.machine) for m in members)
+    reasons = {stack_of(p): p.reasons for p in (*again, *trials.plans) if isinstance(p, Plan)}
     plans = (
         replace(t.plan, reasons=reasons.get(stack_of(t.plan), t.plan.reasons)) for t in lock.targets
     )
     return Lock(locked, tuple(replace(t, plan=p) for t, p in zip(lock.targets, plans, strict=True)))
+
+
+def _begun(locker: "Locker", asked: Request, members: Sequence[Member]) -> "_Search":
+    request = plannable(asked, members[0].machine, locker.reporter)
+    trials = Trials(locker, request, members)
+    hosts = [plan.host for plan in trials.plans]
+    available = Available(hosts, locker.network, trials.cache.releases)
+    search = _Search(request, trials.plans[0], available, trials)
+    search.choose_python(members[0].machine, locker.reporter)
+    search.place()
+    return search
 
 
 def _report(pins: Pins, reporter: Reporter) -> None:
@@ -96,6 +111,7 @@ class _Search:
     available: Available
     trials: Trials
     pins: Pins = field(init=False)
+    solves: bool = False  # with no pin loosened for another's sake
     versions: Versions = field(default_factory=dict)  # in the last solve that worked
 
     def __post_init__(self) -> None:
@@ -131,7 +147,8 @@ class _Search:
         if self.plan is not ours:
             reporter.say(f"Using Python {self.plan.python}, which more of the pins have wheels for")
 
-    def run(self) -> Lock:
+    def place(self) -> None:
+        """Give each pin a source that has it, and see whether they then go together."""
         specs = [pin.text for pin in self.pins if pin.conda]
         unmet = (w for w in self._requirements() if not self.available.meets(w, self.plan.python))
         self.available.search([*specs, *map(_name_in, specs), *filter(None, map(_on_conda, unmet))])
@@ -139,16 +156,24 @@ class _Search:
         # conda's pandas brings conda's numpy, so one pin cannot leave the channel alone.
         if any(was.conda and not now.conda and "=" in was.text for was, now in self.pins.items()):
             self._leave_conda("goes with the pins that conda-forge lacks")
-        versions = () if self.request.wheel else parse(self.request).versions
-        is_pinned = len(set(map(series_of, versions))) <= 1
-        solves = self._solves_on_the_day() or (
+        self.solves = self._solves_on_the_day() or (
             self.trials.solve(self._request(self.pins, fixed=True)) is not None
         )
-        if (solves or not is_pinned) and (lock := self.trials.lock(self._request(self.pins))):
+
+    def later_tensorflow(self) -> str | None:
+        lost = {name_of(was.text) for was, now in self.pins.items() if not now.text}
+        if self.solves and lost.isdisjoint(self.request.needed):
+            return None
+        return first_that_solves(self.request, self.trials, self.available)
+
+    def run(self) -> Lock:
+        versions = () if self.request.wheel else parse(self.request).versions
+        is_pinned = len(set(map(series_of, versions))) <= 1
+        if (self.solves or not is_pinned) and (lock := self.trials.lock(self._request(self.pins))):
             return lock
         self._leave_conda("conflicts with conda's other packages")
         start = dict(self.pins)
-        if not solves and (lock := self._with_another_python()):
+        if not self.solves and (lock := self._with_another_python()):
             return lock
         # One solve is quick, but knows nothing of conda, or of an sdist's build tools.
         for trial in (self.trials.solve, self.trials.locked_versions):

@@ -44,6 +44,8 @@ class Request:
     # The entries above, and the word `python`, that came from an old file and may be loosened.
     inherited: tuple[str, ...] = ()
     loosened_from: str | None = None  # in a lock: the digest of the request as it was read
+    needed: tuple[str, ...] = ()  # the inherited packages that the project's code imports
+    later_tfs: tuple[str, ...] = ()  # that the code runs on, to take rather than lose one of those
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

@@ -22,6 +22,7 @@ from envsolve.model.versions import series_of
 from envsolve.project import gather, last_changed, package_claims, ranges
 from envsolve.project.adopt import TENSORFLOW, kept_channels, role_of
 from envsolve.project.claims import Claim, Evidence, Place, Rank, Skipped
+from envsolve.project.leeway import with_leeway
 from envsolve.project.package_claims import Packages, identity
 from envsolve.project.readers.lock_files import needed
 from envsolve.project.stack_claims import Stacks, builds
@@ -161,9 +162,10 @@ def weigh(
         *packages.warnings,
         *(_code_warnings(code, {c.key for c in others}) if code else ()),
     ]
+    imports = tuple(_needed_imports(code, choice)) if code else ()
     return Reading(
         path,
-        replace(flags.over(request), inherited=_inherited(request, flags, code)),
+        with_leeway(request, flags, code, imports, stacks),
         flags,
         tuple(each for each in evidence if isinstance(each, Evidence)),
         tuple(dict.fromkeys(Skipped(redact(text), why) for text, why in dropped)),
@@ -171,7 +173,7 @@ def weigh(
         allowed,
         declared_python,
         code,
-        tuple(_needed_imports(code, choice)) if code else (),
+        imports,
         tuple(_homes(code, root, files)) if code and code.own_packages else (),
     )
 
@@ -373,11 +375,3 @@ def _code_warnings(code: "Scan", named: set[str]) -> Iterator[str]:
     if code.python2_only and code.python2:
         file, line = code.python2[0]
         yield f"{file}:{line}: this is Python 2 code, and envsolve installs Python 3: port it first"
-
-
-def _inherited(request: Request, flags: Request, code: "Scan | None") -> tuple[str, ...]:
-    """What may be loosened, with the pins that matter most, those of imported packages, first."""
-    imported = {normalised(each.package or "") for each in code.imports} if code else set()
-    entries = sorted(request.pypi + request.conda, key=lambda text: _name(text) not in imported)
-    channels = [channel for channel in request.channels if channel not in flags.channels]
-    return (*entries, *channels, *(["python"] if request.python and not flags.python else []))

@@ -98,7 +98,7 @@ def _adopted(source: Path, start: Start, reporter: Reporter) -> tuple[Request, t
             reporter.warn(f"the kept pins were for TensorFlow {was}; {advice}")
     if not flags.as_of and request.as_of and date.today() - request.as_of < _RECENT:
         request = replace(request, as_of=None)
-    return replace(request, inherited=()), reading.dropped
+    return replace(request, inherited=(), needed=(), later_tfs=()), reading.dropped
 
 
 def _as_it_locks(request: Request, machine: Machine, reporter: Reporter) -> Request:
