@@ -19,6 +19,15 @@ def known_module(name: str) -> str | None:
     return name or None
 
 
+@cache
+def telling_names() -> dict[str, list[str]]:
+    """Those whose use shows that a module with a common name, as `datasets` has, is a package's."""
+    found: dict[str, list[str]] = {}
+    for module, _, name in (name.partition(".") for name in _providers() if "." in name):
+        found.setdefault(module, []).append(name)
+    return found
+
+
 def packages_of(name: str) -> tuple[str, ...]:
     """Every package that gives a module, the usual one first."""
     return _providers().get(known_module(name) or "", ())

@@ -62,6 +62,13 @@ def test_the_best_series_of_a_declared_range(scanned):
     assert found.best(["2.4", "2.6", "2.7"]) == ("2.6", "2.7")
 
 
+def test_a_common_word_is_a_package_only_if_the_code_uses_that_packages_names(scanned):
+    assert not scanned({"a.py": "import datasets as ds\nds.cifar()"}).imports
+    [found] = scanned({"a.py": "import datasets as ds\nds.load_dataset('x')"}).imports
+    assert (found.package, found.modules) == ("datasets", ("datasets:load_dataset",))
+    assert not scanned({"datasets.py": "def load_dataset(name): pass"}).imports
+
+
 def test_imports_become_packages_only_by_the_table(scanned):
     main = """
         import os, cv2, sklearn.svm, utils, numpy_typo

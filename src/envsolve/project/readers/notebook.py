@@ -28,8 +28,8 @@ def read(text: str, path: Path, found: Findings) -> None:
         return Place(path, text.count("\n", 0, at) + 1 if at >= 0 else 0)
 
     kernel = str(table(document, "metadata", "language_info").get("version", ""))
-    if python := re.match(r"3\.[0-9]+", kernel):
-        found.python(f"={python[0]}", place_of(kernel), f"Python {kernel}")
+    if python := re.match(r"(3\.[0-9]+)\S*", kernel):  # some editors save all of sys.version
+        found.python(f"={python[1]}", place_of(kernel), f"Python {python[0]}")
     for cell in map(table, listed(table(document).get("cells"))):
         if cell.get("cell_type") != "code":
             continue

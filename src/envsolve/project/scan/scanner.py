@@ -14,7 +14,7 @@ from packaging.specifiers import SpecifierSet
 
 from envsolve.errors import BadInput
 from envsolve.matrices.api import api_table
-from envsolve.matrices.import_names import known_module, package_of, standard_modules
+from envsolve.matrices.import_names import known_module, package_of, standard_modules, telling_names
 from envsolve.project.scan.layout import CORE, RETIRED, Layout, weight
 from envsolve.project.scan.needs import FileNeeds, Need, keras_for_series, most_wanted, needs_of
 from envsolve.project.scan.result import Import, Scan, Use, use_of
@@ -71,6 +71,7 @@ def _with_shared_aliases(sources: list[Source], root: Path, layout: Layout) -> l
 def _read(root: Path, files: list[str]) -> list[Source]:
     read = partial(read_source, root)
     api_table("tensorflow")  # once, before any fork
+    telling_names()
     collecting = gc.isenabled()
     gc.disable()  # it would go through every new syntax tree, and they have no cycles
     try:

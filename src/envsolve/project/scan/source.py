@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from envsolve.errors import BadInput
 from envsolve.files import decode
 from envsolve.matrices.api import api_table
-from envsolve.matrices.import_names import standard_modules
+from envsolve.matrices.import_names import standard_modules, telling_names
 from envsolve.project.scan import syntax
 from envsolve.project.scan.conditions import MAY_BE_A_CHECK, Outcome, outcome
 
@@ -195,7 +195,8 @@ class _Reader:
             if (module, name) == ("__future__", "annotations"):
                 self.source.pythons.append((line, ">=3.7"))
             flags = (place.optional, place.lazy, place.fallback, alias.name == "*")
-            self.source.imports.append(Imported(module, name, line, *flags))
+            taken = name or self.telling_name(module, bound)
+            self.source.imports.append(Imported(module, taken, line, *flags))
             followed = module.partition(".")[0] in FOLLOWED
             if followed:
                 whole = f"{module}.{name}" if name else module
@@ -206,6 +207,11 @@ class _Reader:
             else:
                 for own, meant in self.given.items():
                     self.bind(own, place.aliases.get(own, meant), place)
+
+    def telling_name(self, module: str, bound: str) -> str:
+        """`import datasets` and `datasets.load_dataset` say what `from datasets import` would."""
+        names = telling_names().get(module, ()) if bound else ()
+        return next((n for n in names if any(f"{bound}.{n}" in s for s in self.text_lines)), "")
 
     def bind(self, name: str, full: tuple[str, ...], place: _Place) -> None:
         if not full:
