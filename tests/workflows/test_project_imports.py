@@ -23,6 +23,11 @@ def test_a_crash_names_its_module_and_the_rest_are_still_tried(monkeypatch):
     assert failed["quits"] == "SystemExit: no display"
 
 
+def test_a_module_that_a_function_of_its_name_hides_can_still_be_imported_from():
+    assert failed_imports(HERE, ["unittest.main:TestProgram"]) == {}
+    assert "cannot import name" in failed_imports(HERE, ["unittest.main:x"])["unittest.main:x"]
+
+
 def test_only_third_party_modules_are_imported():
     own = "open(__file__ + '.ran', 'w')\ntry:\n    import cv2\nexcept ImportError:\n    pass"
     reading = read({"main.py": "import tensorflow, yaml, helpers", "helpers.py": own})

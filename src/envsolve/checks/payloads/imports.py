@@ -31,7 +31,10 @@ def main() -> None:
             file.write(json.dumps([module, "Python crashed or hung"]) + "\n")
             problem = None
             try:
-                find(module.replace(":", ".").rstrip(".*"))
+                if ":" in module:  # as Python does it: a function may hide a module of its name
+                    exec("from {} import {}".format(*module.split(":")), {})
+                else:
+                    find(module)
             except BaseException as error:  # some call sys.exit when they are displeased
                 problem = f"{type(error).__name__}: {error}"
             file.write(json.dumps([module, problem]) + "\n")
