@@ -24,9 +24,9 @@ def tensorflow_stack(target: Target) -> set[str]:
 
 
 def imported_with_tensorflow(target: Target) -> set[str]:
-    """The names of TensorFlow and Keras, and of all that they need."""
+    """The names of TensorFlow, Keras and TensorBoard, and of all that they need."""
     own = [package.name for package in target.pypi if package.index == LOCAL_INDEX]
-    return reachable(target, [*TENSORFLOWS, *own, "keras", "tf-keras"])
+    return reachable(target, [*TENSORFLOWS, *own, "keras", "tf-keras", "tensorboard"])
 
 
 def reachable(target: Target, roots: Iterable[str], depth: int | None = None) -> set[str]:
