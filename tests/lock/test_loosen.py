@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from tests.support.old_projects import write
 from tests.support.world import CPU, LATE, versions
 
@@ -61,6 +63,15 @@ def test_the_channel_and_the_index_stand_in_for_each_other(world):
     assert (
         "From PyPI, as each is not on conda-forge for Python 3.8: pandas==1.3.4" in world.result.err
     )
+
+
+@pytest.mark.parametrize("need", ["__cuda", "absent"])
+def test_a_build_that_conda_cannot_install_gives_way_to_the_nearest_release(world, need):
+    world.mirror.conda("runtime", "1.2.0", depends=["python", need])
+    world.mirror.wheel("runtime", "1.2.1")
+    assert versions(locked(world, "runtime==1.2.0", "-v"))["runtime"] == "1.2.1"
+    assert "with Python 3.7" not in world.result.err
+    assert ("pip, runtime" in world.result.err) == (need != "__cuda")
 
 
 def test_python_is_the_one_that_the_pins_have_wheels_for(world):

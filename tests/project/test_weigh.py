@@ -51,6 +51,16 @@ def test_a_weaker_claim_never_overrides():
     assert any("disagrees with tensorflow==2.8.0" in warning for warning in reading.warnings)
 
 
+def test_the_extra_that_has_tensorflow_is_installed_with_the_versions_of_uvs_lock():
+    extras = '[project.optional-dependencies]\ntrain = ["tensorflow", "scipy"]\nweb = ["flask"]'
+    pins = {"tensorflow": "2.16.2", "scipy": "1.13.0", "flask": "3.0.0", "six": "1.16.0"}
+    lock = "".join(f'[[package]]\nname = "{n}"\nversion = "{v}"\n' for n, v in pins.items())
+    lock = lock.replace('"1.13.0"', '"1.13.0"\ndependencies = [{name = "six"}]')
+    project = f'[project]\ndependencies = ["six"]\n{extras}'
+    request = read({"pyproject.toml": project, "uv.lock": lock}).request
+    assert (request.tf, request.pypi) == ("2.16.2", ("scipy==1.13.0", "six==1.16.0"))
+
+
 def test_flags_win_and_are_never_loosened():
     files = {"requirements.txt": "tensorflow==2.8.0\nscipy==1.5.0\nsix"}
     request = read(files, tf="2.15", pypi=("SciPy==1.11.0",)).request

@@ -95,10 +95,15 @@ class Available:
         """conda-forge's files for the first machine, or none if another machine has none."""
         self.search([spec])
         found = [
-            tuple(file for file in files if not python or _is_for(file, python))
+            tuple(file for file in files if not python or self._runs(file, python))
             for files in self._conda[spec]
         ]
         return found[0] if all(found) else ()
+
+    def _runs(self, package: CondaPackage, python: str) -> bool:
+        """Some releases, as onnxruntime 1.22.0, are on the channel only as builds for a GPU."""
+        needs_gpu = "__cuda" in (spec.partition(" ")[0] for spec in package.depends)
+        return _is_for(package, python) and (not needs_gpu or all(h.driver for h in self.hosts))
 
 
 def is_python_package(package: CondaPackage) -> bool:

@@ -169,7 +169,10 @@ class _Search:
     def run(self) -> Lock:
         versions = () if self.request.wheel else parse(self.request).versions
         is_pinned = len(set(map(series_of, versions))) <= 1
-        if (self.solves or not is_pinned) and (lock := self.trials.lock(self._request(self.pins))):
+        # If conda cannot solve a pin that it was handed, going back beats trying every plan.
+        handed = any(now.conda and not was.conda for was, now in self.pins.items())
+        request = self._request(self.pins, fixed=handed and self.solves)
+        if (self.solves or not is_pinned) and (lock := self.trials.lock(request)):
             return lock
         self._leave_conda("conflicts with conda's other packages")
         start = dict(self.pins)

@@ -90,7 +90,8 @@ def choose(sources: Sequence[Source], target: Target, root: Path) -> Choice:
     chosen = [p for p in declared if (p.is_main and p.fit(target) >= 0) or p.group in extras]
     others = [part for part in declared if part not in chosen]
     others.sort(key=lambda p: (p.for_developers, -p.fit(target), not p.is_main, len(p.claims)))
-    if not any(part.has_tensorflow for part in chosen):
+    # uv.lock has the packages of every extra, and does not say whose they are.
+    if not any(part.has_tensorflow for part in chosen if part.source.path.name != "uv.lock"):
         chosen += _with_tensorflow(others)
     if not any(c.manager == "pypi" or c.key != "python" for part in chosen for c in part.claims):
         chosen += [part for part in others if not part.group and not part.for_developers][:1]
