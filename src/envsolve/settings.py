@@ -20,7 +20,7 @@ from envsolve.paths import cache_home
 from envsolve.settings_files import conda_settings, is_on, pip_settings, uv_settings
 
 INDEX_SECONDS = 24 * 3600  # how long index data is used before it is fetched again
-# These keep their certificates in a store that only their own verifier reads whole.
+# Here rattler leaves certificates to the system's verifier, and reads no file of them.
 SYSTEM_VERIFIES = sys.platform in ("win32", "darwin")
 EXTRA_INDEX = "extra"  # the name of an index that the configuration does not name
 

@@ -48,13 +48,14 @@ def uv_finds(name):
         ("custom_multichannels: {conda-forge: ['https://m.example/f']}", "https://m.example/f"),
         ("channel_alias: https://u:p@m.example/t/tok-1", "https://m.example/conda-forge"),
         ("channel_alias: https://${SERVER}", "https://m.example/conda-forge"),
-        ("channel_alias: /srv/my mirror", "file:///srv/my%20mirror/conda-forge"),
+        ("channel_alias: /srv/my mirror", Path("/srv/my mirror/conda-forge")),
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_condarc_places_a_channel(user_home, monkeypatch, condarc, expected, encoding):
     monkeypatch.setenv("SERVER", "m.example")
     (user_home / ".condarc").write_text(f"{condarc}\r\n", encoding)
+    expected = expected.absolute().as_uri() if isinstance(expected, Path) else expected
     assert current().channel_urls("conda-forge")[0] == expected
 
 

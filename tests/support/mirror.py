@@ -239,7 +239,8 @@ def user_home(monkeypatch, tmp_path_factory):
     foreign = r"(PIP_|UV_|CONDA|MAMBA|XDG_|JUPYTER_|NETRC).*|\w+_PROXY"
     for name in [name for name in os.environ if re.fullmatch(foreign, name.upper())]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(home))
+    for name in ("HOME", "USERPROFILE", "APPDATA"):
+        monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     return home
 
@@ -259,8 +260,11 @@ def authority(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tls")
     new = "req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"
     ca = "-subj /CN=ca -keyout ca.key -out ca.pem -addext keyUsage=critical,keyCertSign"
+    new += f" -config {os.devnull}"
+    ca += " -addext basicConstraints=critical,CA:TRUE"
     leaf = "-subj /CN=leaf -keyout leaf.key -out leaf.pem -CA ca.pem -CAkey ca.key"
-    leaf += " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    leaf += " -addext basicConstraints=CA:FALSE"
+    leaf += " -addext subjectAltName=IP:127.0.0.1,DNS:127.0.0.1"  # Wine reads only the second
     for flags in (ca, leaf):
         succeeds(program("openssl"), *f"{new} {flags}".split(), cwd=folder)
     return folder

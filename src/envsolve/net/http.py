@@ -3,6 +3,7 @@
 import logging
 import os
 import ssl
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -21,10 +22,10 @@ from envsolve import __version__, settings
 from envsolve.credentials import public, redact
 from envsolve.errors import BadInput, MissingFile, NetworkError
 from envsolve.net.retry import LONGEST_WAIT, pause, retries, stall_seconds
-from envsolve.settings import SYSTEM_VERIFIES
 
 T = TypeVar("T")
 CONNECTIONS = 16
+_KEYCHAIN = sys.platform == "darwin"  # which Python does not read, as it does Windows' store
 _ONCE = threading.Lock()  # or each of the first threads makes a session and loads the certificates
 
 _NETWORK_HINT = "check the network and the proxy settings, or use --offline with a filled cache"
@@ -199,22 +200,26 @@ def _session(bundles: tuple[str, ...], client: tuple[str, str | None] | None) ->
 
 def _system_trust() -> tuple[ssl.SSLContext, str | None]:
     """A context that trusts what the system does, and the file that it has read for that."""
-    if SYSTEM_VERIFIES:
+    if _KEYCHAIN:
         import truststore  # type: ignore[import-not-found,unused-ignore]
 
         return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), None
-    return ssl.create_default_context(), ssl.get_default_verify_paths().cafile
+    # On Windows, OpenSSL's own reading of SSL_CERT_FILE cannot be relied on.
+    file = None if os.name == "nt" else ssl.get_default_verify_paths().cafile
+    return ssl.create_default_context(), file
 
 
 def _tls_context(bundles: tuple[str, ...], client: tuple[str, str | None] | None) -> ssl.SSLContext:
     context, system = _system_trust()
     path = ""
+    if not bundles or os.name == "nt":  # whose store gains a public root only once it is needed
+        bundles += (requests.utils.DEFAULT_CA_BUNDLE_PATH,)
     try:
-        for path in bundles or (requests.utils.DEFAULT_CA_BUNDLE_PATH,):
+        for path in bundles:
             if os.path.isdir(path):
                 context.load_verify_locations(capath=path)
                 # A folder is read only on demand, and the system's verifier makes no demand.
-                for file in Path(path).glob("*.[0-9]") if SYSTEM_VERIFIES else ():
+                for file in Path(path).glob("*.[0-9]") if _KEYCHAIN else ():
                     context.load_verify_locations(file)
             elif path != system:
                 context.load_verify_locations(path)
