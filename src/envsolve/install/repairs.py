@@ -16,7 +16,7 @@ from envsolve import __version__
 from envsolve.errors import OperationFailed
 from envsolve.files import write_text
 from envsolve.install.layout import Layout
-from envsolve.install.marker import digest_of
+from envsolve.install.marker import DLL_HOOK, digest_of
 from envsolve.matrices.repairs import Repair, named
 from envsolve.model.lock import Target
 from envsolve.paths import cache_home
@@ -47,6 +47,12 @@ def apply(names: Sequence[str], staging: Path, target: Target) -> list[str]:
     write_text(staging / site / f"{HOOK}.pth", f"import {HOOK}; {HOOK}.install()\n", flush=False)
     added = [*(staging / site).glob(f"{HOOK}.*"), *(staging / TOOLKIT).rglob("*")]
     return [path.relative_to(staging).as_posix() for path in added if not path.is_dir()]
+
+
+def add_dll_hook(staging: Path) -> None:
+    """Every environment on Windows needs it, so no lock names it."""
+    hook = Path(__file__).with_name("payloads") / "dlls.pth"
+    write_text(staging / DLL_HOOK, hook.read_text(), flush=False)
 
 
 class _Finder:

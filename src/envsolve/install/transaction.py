@@ -87,6 +87,8 @@ def stage(
 
     staging = Staging(target.conda, target.pypi, work, prefix)
     staging.run(network, reporter, compiled=imported_with_tensorflow(target))
+    if target.host.platform == "win-64":
+        repairs.add_dll_hook(staging.folder)
     records = [*staging.records, *repairs.apply(target.repairs, staging.folder, target)]
     write_records(lock, target, prefix, staging.folder, records)
     environments.register(prefix)

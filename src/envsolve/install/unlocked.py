@@ -12,7 +12,7 @@ from envsolve.model.progress import Reporter
 
 _OURS = (
     *(marker.MARKER, marker.PENDING, marker.LOCK_COPY, marker.VARIABLES, contents.CHECKED),
-    *("conda-meta/history", "CACHEDIR.TAG", ".lock"),
+    *("conda-meta/history", "CACHEDIR.TAG", ".lock", marker.DLL_HOOK),
 )
 _MOST_NAMED = 8
 
