@@ -39,6 +39,13 @@ def long_path(path: Path | str) -> str:
     return f"\\\\?\\UNC{whole[1:]}" if whole.startswith("\\\\") else f"\\\\?\\{whole}"
 
 
+def pth_line(folder: Path) -> bytes:
+    """For a .pth file. On Windows, Python reads those in the code page, or fails to start."""
+    if os.name == "nt" and not str(folder).isascii():
+        return f"import sys; sys.path.append({str(folder)!a})\n".encode()
+    return os.fsencode(folder) + b"\n"
+
+
 def _chosen_home() -> Path | None:
     home = os.environ.get("ENVSOLVE_HOME")
     return Path(home).expanduser().absolute() if home else None

@@ -13,7 +13,7 @@ def command_line(words: Sequence[str]) -> str:
 
 def for_windows(word: str) -> str:
     """Double quotes are the only ones that both cmd and PowerShell take."""
-    if re.fullmatch(r"[\w./\\:+=~-]+", word):
+    if re.fullmatch(r"[\w./\\:+=-]+", word):
         return word
     # A program's own parser reads a quote that is doubled, and halves the backslashes before one.
     return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'

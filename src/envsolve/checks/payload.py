@@ -40,7 +40,9 @@ class Outcome:
 
 def run_steps(launch: Launch, steps: Sequence[str], on_step: Callable[[str], None]) -> Outcome:
     """Run steps of the workload in a folder of their own, which is then removed."""
-    with tempfile.TemporaryDirectory(prefix="envsolve-", ignore_cleanup_errors=True) as name:
+    with tempfile.TemporaryDirectory(
+        "", "envsolve-", _parent(), ignore_cleanup_errors=True
+    ) as name:
         folder = Path(name)
         for script in PAYLOADS.glob("*.py"):  # copies, so that no bytecode lands beside ours
             shutil.copyfile(script, folder / script.name)
@@ -68,6 +70,13 @@ def run_steps(launch: Launch, steps: Sequence[str], on_step: Callable[[str], Non
         return _outcome(_entries(report), status, _tail(log), launch.timeout)
 
 
+def _parent() -> str | None:
+    """On Windows, TensorBoard's writer and h5py 2 fail under a path that is not ASCII."""
+    if os.name == "nt" and not tempfile.gettempdir().isascii():
+        return os.environ.get("PUBLIC")
+    return None
+
+
 def _watch(
     process: "subprocess.Popen[bytes]",
     report: Path,
@@ -93,6 +102,7 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
     if sys.platform == "win32":
         if process.poll() is None:
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+            process.kill()  # should taskkill have failed
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)

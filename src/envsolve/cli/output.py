@@ -1,5 +1,6 @@
 """Results go to stdout, and messages to stderr. Pipes and NO_COLOR get plain text."""
 
+import errno
 import io
 import os
 import shutil
@@ -32,7 +33,8 @@ class Guarded:
             self.stream.write(text)
             self.stream.flush()
         except OSError as error:
-            self.failure = error
+            left = os.name == "nt" and error.errno == errno.EINVAL  # its word for a broken pipe
+            self.failure = BrokenPipeError() if left else error
             os.dup2(os.open(os.devnull, os.O_WRONLY), self.stream.fileno())
         return len(text)
 

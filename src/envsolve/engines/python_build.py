@@ -19,7 +19,7 @@ from envsolve.model.lock import CondaPackage
 from envsolve.model.plan import Host
 from envsolve.model.request import Network
 from envsolve.net.download import Downloader
-from envsolve.paths import cache_home
+from envsolve.paths import cache_home, pth_line
 
 _SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 
@@ -53,7 +53,7 @@ def make_venv(python: Path, wheels: Sequence[Path], folder: Path, site: Path | N
             raise OperationFailed("cannot install the build's tools", causes=tail(done.stderr))
     if site:
         own = next(folder.glob("[Ll]ib/**/site-packages"))
-        (own / "environment.pth").write_bytes(os.fsencode(site))
+        (own / "environment.pth").write_bytes(pth_line(site))
     return made
 
 

@@ -15,6 +15,7 @@ from envsolve.matrices.python_packages import build_tools
 from envsolve.model.lock import PypiPackage
 from envsolve.model.progress import Reporter
 from envsolve.net.download import Downloader
+from envsolve.paths import pth_line
 
 _COMPILED = (".c", ".cc", ".cpp", ".cxx", ".pyx")
 
@@ -91,7 +92,7 @@ def _point_at(source: Path, folder: Path) -> None:
     for path in copies:
         trees.delete(path)
     link = info.with_name(f"__editable__.{info.stem}.pth")
-    link.write_bytes(os.fsencode(source / "src" if in_src else source) + b"\n")
+    link.write_bytes(pth_line(source / "src" if in_src else source))
     rows = (info / "RECORD").read_text("utf-8").splitlines()
     kept = [row for row in rows if row.startswith(("../", f"{info.name}/"))]
     (info / "RECORD").write_text("\n".join([*kept, f"{link.name},,", ""]), "utf-8")

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from envsolve.checks.imports import failed_imports
 from envsolve.errors import CheckFailed
-from envsolve.files import write_text
+from envsolve.files import write_bytes
 from envsolve.install.layout import layout_of
 from envsolve.model.lock import Target, normalised
 from envsolve.model.progress import Reporter
+from envsolve.paths import pth_line
 from envsolve.project.scan import Import, Use
 from envsolve.project.weigh import Reading
 from envsolve.quoting import command_line
@@ -21,7 +22,7 @@ def link_own_code(prefix: Path, target: Target, reading: Reading, reporter: Repo
     """What an editable install does, for a project that has no setup.py or one that fails."""
     layout = layout_of(target.conda)
     if reading.homes and layout and not any(package.is_editable for package in target.pypi):
-        write_text(prefix / layout.site / _OWN_CODE, "".join(f"{h}\n" for h in reading.homes))
+        write_bytes(prefix / layout.site / _OWN_CODE, b"".join(map(pth_line, reading.homes)))
         reporter.say(f"Python finds the project's own packages in {reading.homes[0]}")
 
 

@@ -90,7 +90,7 @@ class Workload:
         before = self.model.predict(images, verbose=0)
         for name in ["model.h5", "model.keras"] if hasattr(self.keras, "ops") else ["model.h5"]:
             self.model.save(name)
-            after = self._load_model(name).predict(images, verbose=0)
+            after = self.keras.models.load_model(name).predict(images, verbose=0)
             if not self.np.allclose(before, after, atol=1e-5):
                 raise ValueError(f"the model predicts differently after a trip through {name}")
 
@@ -104,7 +104,9 @@ class Workload:
         if self.emulator:
             program = [*self.emulator, sys.executable, script]
         elif not os.path.exists(script):
-            program = [sys.executable, "-m", "tensorboard.main"]
+            inside = _series(self.tf) < (1, 3)  # before it was a package of its own
+            module = "tensorflow.tensorboard.tensorboard" if inside else "tensorboard.main"
+            program = [sys.executable, "-m", module]
         os.makedirs(LOGS, exist_ok=True)
         flags = ["--logdir", LOGS, "--host", "127.0.0.1", "--port", str(self.port)]
         with open("tensorboard.log", "wb") as log:
@@ -142,14 +144,6 @@ class Workload:
 
     def libraries(self) -> Any:
         return import_module("survey").libraries(self.tf)
-
-    def _load_model(self, name: str) -> Any:
-        try:
-            return self.keras.models.load_model(name)
-        except UnicodeEncodeError:
-            # h5py 2 is given the whole path, and on Windows takes only the code page's letters.
-            with import_module("h5py").File(name, "r") as file:
-                return self.keras.models.load_model(file)
 
     def _start_session(self) -> None:
         self.tf.set_random_seed(0)
