@@ -19,11 +19,18 @@ pytest_plugins = [
 # A shell's background job ignores Ctrl-C, which the processes that tests interrupt would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# These are slow tests of Linux, whose modules use what Windows lacks as they are imported.
+if os.name == "nt":
+    collect_ignore = ["install/test_faults.py", "wine", "workflows/test_create.py"]
+
 SLOW = ("tests/engines/", "tests/install/", "tests/lock/", "tests/resolve/test_brute_force.py")
 
 
 def pytest_itemcollected(item):
     """A test that serves packages on loopback starts the real engines, which takes seconds."""
+    if item.nodeid.startswith("tests/wine/"):
+        item.add_marker("wine")
+        item.add_marker("real")
     if "mirror" in item.fixturenames or item.nodeid.startswith(SLOW):
         item.add_marker("slow")
 

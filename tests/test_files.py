@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from envsolve import files
 from envsolve.errors import BadInput, OperationFailed
+from tests.support.pythons import not_on_windows
 
 LINES = st.lists(st.text(st.characters(exclude_categories=["Cc", "Cs", "Cf"])), max_size=5)
 
@@ -90,6 +91,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("envsolve.lock", "old")]
 
 
+@not_on_windows("modes, and keeps links for administrators")
 def test_a_write_goes_through_a_link_and_keeps_the_mode(tmp_path):
     real, link = tmp_path / "real", tmp_path / "link"
     real.write_text("old")

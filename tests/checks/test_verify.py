@@ -11,11 +11,12 @@ from envsolve.checks.payload import Launch, run_steps
 from envsolve.checks.verify import Timing, VerificationFailed, verify
 from envsolve.model.machine import Gpu, Machine
 from tests.support.locks import cpu_plan, cuda_plan
-from tests.support.pythons import SITE, environment_with
+from tests.support.pythons import ILLEGAL, SITE, environment_with, not_on_windows
 from tools.standin import build_library
 
 NO_GPU = Machine(gpus=())
 WITH_GPU = Machine(gpus=(Gpu("RTX 3080", "8.6"),), driver="550.54.14")
+SIGNALS = not_on_windows("signals")
 NO_DRIVER = "raise ImportError('libcuda.so.1: cannot open shared object file')"
 
 
@@ -28,9 +29,13 @@ def failure_of(prefix, plan=None, machine=NO_GPU):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        ("import os; os.kill(os.getpid(), 4)", "Python crashed: Illegal instruction"),
-        ("import ctypes; ctypes.string_at(0)", "Python crashed: Segmentation fault"),
-        ("import os; os.abort()", "Python crashed: Aborted"),
+        (ILLEGAL, "Python crashed: Illegal instruction"),
+        pytest.param(
+            "import ctypes; ctypes.string_at(0)",
+            "Python crashed: Segmentation fault",
+            marks=SIGNALS,
+        ),
+        pytest.param("import os; os.abort()", "Python crashed: Aborted", marks=SIGNALS),
         ("import os; os._exit(0)", "Python ended early, with status 0"),
         ("raise TypeError('Descriptors cannot\\n\\nMore:')", "TypeError: Descriptors cannot"),
         ("import os; os.write(2, b'\\xff bad bytes'); os._exit(1)", "\ufffd bad bytes"),
@@ -44,7 +49,7 @@ def test_a_failure_names_its_step_and_cause(tmp_path, source, cause):
 
 
 def test_the_doctor_gets_the_output_and_the_signal(tmp_path):
-    source = "import os; os.write(2, b'a notice'); os.kill(os.getpid(), 4)"
+    source = f"import os; os.write(2, b'a notice'); {ILLEGAL}"
     output = failure_of(environment_with(tmp_path, source)).output
     assert "a notice" in output
     assert output.endswith("Illegal instruction\n")
@@ -54,6 +59,7 @@ def test_a_missing_python_is_reported(tmp_path):
     assert "cannot start" in failure_of(tmp_path).causes[0]
 
 
+@not_on_windows("fork")
 def test_a_hang_is_stopped_with_what_it_started(tmp_path):
     held = tmp_path / "held"
     os.mkfifo(held)

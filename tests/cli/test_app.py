@@ -31,7 +31,7 @@ def test_the_help_has_examples_whose_flags_exist(name, cli):
 
 
 def test_the_help_lists_each_command_under_its_job(cli):
-    words = [line.strip("│|╭─╮+- ").split("  ")[0] for line in cli("--help").out.splitlines()]
+    words = [line.strip("│|╭─╮┌┐+- ").split("  ")[0] for line in cli("--help").out.splitlines()]
     expected = [word for job, names in PANELS.items() for word in (job, *names)]
     assert [word for word in words if word in expected] == expected
 
@@ -109,7 +109,7 @@ def test_planning_opens_no_socket_writes_nothing_and_loads_no_engine(
     code = """
 import sys
 def refuse(event, args):
-    if event.startswith("socket."):
+    if event.startswith("socket.") and event != "socket.gethostname":  # uname on Windows
         raise SystemExit(f"{event} {args}")
 sys.addaudithook(refuse)
 from envsolve.cli.app import run

@@ -9,8 +9,6 @@ import pytest
 
 from tests.support.installs import ENVSOLVE, app_lock, app_version, create_command, saved
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
-
 
 @pytest.fixture
 def abandoned():
@@ -21,6 +19,7 @@ def abandoned():
     os.close(writer)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /dev/full")
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [

@@ -8,6 +8,7 @@ with ENVSOLVE_RECORD=1.
 import inspect
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -126,6 +127,7 @@ def test_the_python_api():
     holds("api", [fact for name in api.__all__ for fact in members_of(getattr(api, name), name)])
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it creates a linux-64 target")
 def test_json_fields_and_exit_statuses(cli):
     facts = list(answers(cli, [f"init --tf 2.4 --python 3.8 --with tqdm {GPU}"]))
     shutil.copytree(DATA / "project", ".", dirs_exist_ok=True)

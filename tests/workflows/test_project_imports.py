@@ -1,5 +1,7 @@
+import site
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -9,15 +11,16 @@ from envsolve.model.progress import SILENT
 from envsolve.workflows.project_imports import check_imports, link_own_code
 from tests.support.locks import cpu_plan, lock_of
 from tests.support.old_projects import read, write
+from tests.support.pythons import SITE, environment_with
 
 HERE = Path(sys.prefix)  # has PyYAML, and neither OpenCV nor TensorFlow
 TARGET = lock_of(cpu_plan()).targets[0]
 
 
 def test_a_crash_names_its_module_and_the_rest_are_still_tried(monkeypatch):
-    write({"bin/python": f'#!/bin/sh\nPYTHONPATH="{Path.cwd()}" exec "{sys.executable}" "$@"'})
-    Path("bin/python").chmod(0o755)
-    write({"dies.py": "import os; os._exit(9)", "quits.py": "raise SystemExit('no display')"})
+    environment_with(Path(), "")
+    write({f"{SITE}/dies.py": "import os; os._exit(9)"})
+    write({f"{SITE}/quits.py": "raise SystemExit('no display')"})
     failed = failed_imports(Path(), ["json:loads", "dies", "quits", "json:gone", "os.path:*"])
     assert list(failed) == ["dies", "quits", "json:gone"]
     assert failed["quits"] == "SystemExit: no display"
@@ -59,7 +62,9 @@ def test_a_package_with_no_setup_script_is_put_on_the_path():
     reading = read({"src/net/__init__.py": "import tensorflow", "tools/train.py": "import net"})
     link_own_code(Path("env"), TARGET, reading, SILENT)
     [link] = Path("env").rglob("*.pth")
-    assert link.read_text() == f"{Path.cwd() / 'src'}\n"
+    with patch.object(sys, "path", []):
+        site.addpackage(str(link.parent), link.name, set())
+        assert sys.path == [str(Path.cwd() / "src")]
 
 
 @pytest.mark.real

@@ -1,5 +1,7 @@
 """Environments whose TensorFlow is a few lines: the faults that no real package has on demand."""
 
+import os
+
 import pytest
 
 from envsolve.checks.doctor import environment
@@ -9,7 +11,7 @@ from envsolve.checks.doctor.libraries import cudnn_version
 from envsolve.checks.doctor.stacks import Wanted
 from envsolve.checks.payload import Outcome
 from envsolve.model.machine import Gpu, Machine
-from tests.support.pythons import SITE, environment_with
+from tests.support.pythons import ILLEGAL, PYTHON, SITE, WINDOWS, environment_with, not_on_windows
 
 FAILS = "raise RuntimeError('something new')"
 
@@ -40,8 +42,13 @@ def doctor(cli):
 @pytest.mark.parametrize(
     ("source", "code", "evidence"),
     [
-        ("import os, signal; os.kill(os.getpid(), signal.SIGILL)", "cpu-instructions", "Illegal"),
-        ("import os, signal; os.kill(os.getpid(), signal.SIGSEGV)", "unexplained-failure", "Segm"),
+        (ILLEGAL, "cpu-instructions", "Illegal"),
+        pytest.param(
+            "import os, signal; os.kill(os.getpid(), signal.SIGSEGV)",
+            "unexplained-failure",
+            "Segm",
+            marks=not_on_windows("signals"),
+        ),
         ("import os; os._exit(0)", "unexplained-failure", "ended early"),
         (FAILS, "unexplained-failure", "something new"),
     ],
@@ -73,7 +80,8 @@ def test_one_command_repairs_every_stray_package(venv, doctor):
     (finding,) = doctor(prefix)
     assert (finding["code"], finding["severity"]) == ("dependency-drift", "error")
     repair = "tensorflow==2.4.4 'six~=1.15.0' gone 'protobuf<3.21'"
-    assert finding["command"] == f"'{prefix}/bin/python' -m pip install {repair}"
+    command = f"'{prefix / PYTHON}' -m pip install {repair}"
+    assert finding["command"] == (command.replace("'", '"') if WINDOWS else command)
 
 
 def test_stray_packages_do_not_take_the_blame_for_another_fault(venv, doctor):
@@ -119,6 +127,7 @@ def test_damaged_metadata_and_no_tensorflow(tmp_path, doctor):
     assert [finding["code"] for finding in doctor(prefix)] == ["no-distribution"]
 
 
+@not_on_windows("link to the base Python")
 def test_a_python_that_is_gone(venv, doctor):
     prefix = venv(FAILS)
     (prefix / "bin/python").unlink()
@@ -180,7 +189,9 @@ def test_a_module_from_outside_is_named_and_not_blamed_for_another_fault(
     prefix = venv(FAILS)
     for folder in (prefix / SITE, tmp_path):
         (folder / "six.py").touch()
-    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:/kept")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}/kept")
     failure, outside = doctor(prefix)
     assert (failure["code"], outside["severity"]) == ("unexplained-failure", "warning")
-    assert outside["command"] == "export PYTHONPATH=/kept"
+    assert outside["command"] == (
+        'set "PYTHONPATH=/kept"' if WINDOWS else "export PYTHONPATH=/kept"
+    )

@@ -8,7 +8,9 @@ from envsolve.checks.doctor.installed import Environment
 from envsolve.checks.doctor.libraries import SEARCH_PATH, Libraries
 from envsolve.matrices import tables
 from envsolve.model.machine import Gpu, Machine
+from tests.support.pythons import not_on_windows
 
+pytestmark = not_on_windows("LD_LIBRARY_PATH")
 CUDNN = "libcudnn.so.9"
 NO_GPU = Machine(gpus=())
 
