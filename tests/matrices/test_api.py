@@ -6,7 +6,7 @@ from envsolve.matrices.import_names import modules_of, package_of
 from envsolve.matrices.tables import load
 from envsolve.paths import shipped
 from tools.api_table.measure import KERAS
-from tools.api_table.table import render
+from tools.api_table.table import kept, parse, render
 
 
 def test_the_table_has_every_release_and_stays_small():
@@ -32,10 +32,15 @@ def test_well_known_moves(name, expected):
     assert table.range(table.having(name)) == expected
 
 
+def test_measuring_some_releases_again_keeps_the_others_as_they_are():
+    text = (shipped("matrices") / "generated/api-keras.txt").read_text("utf-8")
+    assert render(parse(text)) == text
+
+
 def test_what_is_measured_is_what_is_looked_up():
     def measured(names, attribute_only=()):
         members = {"p": names, "p.sub": ["f"]} if "sub" in names else {"p": names}
-        return {"members": members, "files": [], "attribute_only": attribute_only}
+        return kept({"members": members, "files": [], "attribute_only": attribute_only})
 
     releases = {"1.0": measured(["a"]), "1.1": measured(["sub"], ["p.sub"])}
     table = ApiTable(render(releases | {"2.0": measured(["a", "sub", "_private"])}))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 HEADER = """\
 # Written by `python -m tools.api_table`. The first line has the releases. Each further line has,
@@ -35,6 +35,17 @@ COMMONLY_IMPORTED = (
 NOISE = frozenset({"absolute_import", "division", "print_function", "load_me"})
 
 
+class Release(NamedTuple):
+    """What the table says of one."""
+
+    modules: dict[str, set[str]]  # each with its names
+    attribute_only: set[str]
+
+
+def kept(measured: Mapping[str, Any]) -> Release:
+    return Release(dict(modules_of(measured)), set(measured["attribute_only"]))
+
+
 def modules_of(measured: Mapping[str, Any]) -> Iterator[tuple[str, set[str]]]:
     """The modules that the table keeps, each with its names."""
     files = set(measured["files"])
@@ -63,15 +74,35 @@ def _is_kept(module: str, files: set[str], is_package: bool) -> bool:
     return True
 
 
-def render(measurements: Mapping[str, Mapping[str, Any]]) -> str:
+def parse(text: str) -> dict[str, Release]:
+    """The reverse of `render`."""
+    first, *lines = (line for line in text.splitlines() if not line.startswith("#"))
+    order = first.split()
+    found = {release: Release(defaultdict(set), set()) for release in order}
+
+    def within(spans: str) -> Iterator[Release]:
+        for ends in (span.split("-") for span in spans.split(",") if span):
+            yield from map(
+                found.__getitem__, order[order.index(ends[0]) : order.index(ends[-1]) + 1]
+            )
+
+    for module, read, refused, *groups in (line.split("\t") for line in lines):
+        for release in within(refused):
+            release.attribute_only.add(module)
+        for spans, *names in ([read], *map(str.split, groups)):
+            for release in within(spans):
+                release.modules[module].update(names)
+    return found
+
+
+def render(measurements: Mapping[str, Release]) -> str:
     """`measurements` is by release, oldest first."""
     releases = list(measurements)
     read: dict[str, list[int]] = defaultdict(list)
     refused: dict[str, list[int]] = defaultdict(list)
     names: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for index, measured in enumerate(measurements.values()):
-        attribute_only = set(measured["attribute_only"])
-        for module, found in modules_of(measured):
+    for index, (modules, attribute_only) in enumerate(measurements.values()):
+        for module, found in modules.items():
             read[module].append(index)
             if module in attribute_only:
                 refused[module].append(index)
