@@ -55,10 +55,23 @@ def test_the_extra_that_has_tensorflow_is_installed_with_the_versions_of_uvs_loc
     extras = '[project.optional-dependencies]\ntrain = ["tensorflow", "scipy"]\nweb = ["flask"]'
     pins = {"tensorflow": "2.16.2", "scipy": "1.13.0", "flask": "3.0.0", "six": "1.16.0"}
     lock = "".join(f'[[package]]\nname = "{n}"\nversion = "{v}"\n' for n, v in pins.items())
-    lock = lock.replace('"1.13.0"', '"1.13.0"\ndependencies = [{name = "six"}]')
     project = f'[project]\ndependencies = ["six"]\n{extras}'
     request = read({"pyproject.toml": project, "uv.lock": lock}).request
     assert (request.tf, request.pypi) == ("2.16.2", ("scipy==1.13.0", "six==1.16.0"))
+
+
+@pytest.mark.parametrize(
+    ("pin", "uses", "later"),
+    [
+        ("1.14.0", "", ["1.15"]),
+        ("2.13.1", "", ["2.14", "2.15"]),
+        ("1.8.0", "tf.contrib.kfac", ["1.9", "1.10"]),
+    ],
+)
+def test_tensorflow_may_move_only_as_far_as_the_code_is_likely_to_run(pin, uses, later):
+    code = f"import cv2, tensorflow as tf\n{uses}"
+    request = read({"requirements.txt": f"tensorflow=={pin}", "a.py": code}).request
+    assert [version.rpartition(".")[0] for version in request.later_tfs] == later
 
 
 def test_flags_win_and_are_never_loosened():

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
+from envsolve.matrices.table import read_rows
 from envsolve.paths import shipped
 
 
@@ -82,6 +83,12 @@ class ApiTable:
 
 def _short(release: str) -> str:
     return release.removesuffix(".0").removesuffix(".0")
+
+
+@cache
+def breaking_series() -> tuple[str, ...]:
+    """Those that changed behaviour, and not only names."""
+    return tuple(row.text("series") for row in read_rows("breaking-series.csv"))
 
 
 @cache

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from envsolve.matrices.api import breaking_series
 from envsolve.matrices.import_names import modules_of
 from envsolve.model.lock import normalised
 from envsolve.model.request import Request
@@ -35,8 +37,8 @@ def with_leeway(
 
 
 def _later(version: str, code: "Scan") -> tuple[str, ...]:
-    """The last patch of each series, oldest first. 2.0 and 2.16 changed more than names."""
+    """The last patch of each series, oldest first, up to the next that changed behaviour."""
     last = {series_of(each): each for each in reversed(tensorflow_versions(None))}
     own = dotted(series_of(version))
-    end = next((change for change in ((2,), (2, 16)) if own < change), (3,))
-    return tuple(last[s] for s in code.series if s in last and own < dotted(s) < end)
+    later = takewhile(lambda s: s not in breaking_series(), (s for s in last if dotted(s) > own))
+    return tuple(last[series] for series in later if series in code.series)
