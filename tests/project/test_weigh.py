@@ -55,7 +55,8 @@ def test_the_extra_that_has_tensorflow_is_installed_with_the_versions_of_uvs_loc
     extras = '[project.optional-dependencies]\ntrain = ["tensorflow", "scipy"]\nweb = ["flask"]'
     pins = {"tensorflow": "2.16.2", "scipy": "1.13.0", "flask": "3.0.0", "six": "1.16.0"}
     lock = "".join(f'[[package]]\nname = "{n}"\nversion = "{v}"\n' for n, v in pins.items())
-    project = f'[project]\ndependencies = ["six"]\n{extras}'
+    lock = lock.replace('"1.13.0"', '"1.13.0"\ndependencies = [{name = "six"}]')
+    project = f"[project]\ndependencies = []\n{extras}"
     request = read({"pyproject.toml": project, "uv.lock": lock}).request
     assert (request.tf, request.pypi) == ("2.16.2", ("scipy==1.13.0", "six==1.16.0"))
 
