@@ -195,3 +195,16 @@ def test_a_lock_is_judged_on_another_gpu_as_plan_would_judge_its_stack(cli):
     plan = target_for(lock, machine(gpu="9.0", driver="550.54.14")).plan
     assert "compiles its PTX" in plan.warnings[0]
     assert plan.to_json()["driver"] == cli(f"{flags} --driver 550.54.14").json["driver"]
+
+
+def test_a_team_shares_versions_though_its_platforms_shipped_locks_differ(world):
+    world.python("3.8.20", "win-64")
+    world.ship("--tf 2.4 --platform linux-64 --gpu none")
+    world.mirror.wheel("six", "1.16.0", uploaded="2021-06-01")
+    windows = "--tf 2.4 --platform win-64 --gpu none"
+    assert versions(world.ship(f"{windows} --refresh"))["six"] == "1.16.0"
+    machines = 'a = { platform = "linux-64", gpu = "none" }\n'
+    machines += 'b = { platform = "win-64", gpu = "none" }'
+    Path("envsolve.toml").write_text(f'tensorflow = "2.4"\n[machines]\n{machines}\n')
+    world.lock()
+    assert [versions(target)["six"] for target in world.read().targets] == ["1.15.0"] * 2

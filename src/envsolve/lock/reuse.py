@@ -48,6 +48,10 @@ class KnownTargets:
 
     def _ships(self, job: Job) -> bool:
         """A shipped lock has the fixes of the month after its release, which --as-of may be in."""
+        # Each platform's were solved apart, so in a team the others follow the versions in hand.
+        teammates = any(target.plan.version == job.plan.version for target in self.made)
+        if teammates and job.plan.host.platform != "linux-64":
+            return False
         day, released = job.request.as_of, job.plan.released
         return self.use_shipped and not (
             day and 0 <= (day - date.fromisoformat(released)).days < 30
