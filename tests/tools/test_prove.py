@@ -34,7 +34,7 @@ def test_a_plain_request_gets_the_very_files_that_were_proven(case):
     assert record.contents_of(lock_file.loads(text, case.name).targets[0]) == entry["contents"]
     (target,) = lock_machine(case.request, case.machine, Network(offline=True), SILENT).targets
     assert record.contents_of(target) == entry["contents"]
-    if dotted(target.plan.host.glibc) <= dotted("2.17"):
+    if target.host.glibc and dotted(target.plan.host.glibc) <= dotted("2.17"):
         assert host_problems(target.host, replace(case.machine, glibc="2.17")) == []
 
 

@@ -22,6 +22,7 @@ def main() -> int:
     add("--again", action="store_true", help="run those that have passed too")
     add("--solve", action="store_true", help="solve afresh, and run the locks whose files change")
     add("--solve-only", action="store_true", help="leave new locks in the work folder, unproven")
+    add("--quick", action="store_true", help="under Wine and qemu-aarch64, only train a model")
     add("--jobs", type=int, default=Sweep.jobs, help="cases at once")
     add("--work", type=Path, default=Path(tempfile.gettempdir(), "envsolve-prove"))
     options = vars(parser.parse_args())
@@ -29,7 +30,8 @@ def main() -> int:
     for pattern in patterns:
         if not any(fnmatch(case.name, pattern) for case in every_case()):
             parser.error(f"no case matches {pattern}: see --list")
-    cases = [case for case in every_case() if any(fnmatch(case.name, p) for p in patterns)]
+    named = {c.name: c for pattern in patterns for c in every_case() if fnmatch(c.name, pattern)}
+    cases = list(named.values())  # in the order given
     if options.pop("list"):
         print(*(case.name for case in cases), sep="\n")
         return 0

@@ -33,7 +33,7 @@ COMPANIONS = {
 @dataclass(frozen=True)
 class Case:
     name: str
-    kind: str  # cpu, cuda, emulated or companions
+    kind: str  # cpu, cuda, emulated, companions, wine (win-64) or qemu (linux-aarch64)
     request: Request
     machine: Machine
     qemu_cpu: str | None = None
@@ -59,7 +59,20 @@ def every_case() -> list[Case]:
         packages = tuple(name if "keras" in name else f"tensorflow-{name}" for name in names)
         request = Request(tf, device="cpu", pypi=packages)
         cases.append(Case(f"companions-{tf}", "companions", request, no_gpu))
-    return cases + [case for tf in sorted([*series, *EXACT_CUDA], key=dotted) for case in _cuda(tf)]
+    cases += [case for tf in sorted([*series, *EXACT_CUDA], key=dotted) for case in _cuda(tf)]
+    arm = _on("linux-aarch64", "qemu")
+    return [*cases, *_on("win-64", "wine"), arm[0], arm[-1]]
+
+
+def _on(platform: str, kind: str) -> list[Case]:
+    """Each series that has an official wheel for the platform."""
+    machine = Machine(platform, gpus=())
+    cases = []
+    for tf in sorted(load().series, key=dotted):
+        plan = try_plan(request := Request(tf, device="cpu"), machine)
+        if isinstance(plan, Plan) and plan.route == "wheel":
+            cases.append(Case(f"{platform}-{tf}", kind, request, machine))
+    return cases
 
 
 def _cuda(tf: str) -> Iterator[Case]:

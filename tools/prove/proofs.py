@@ -14,7 +14,7 @@ from envsolve.lock.locker import lock_machine
 from envsolve.model.lock import Lock
 from envsolve.model.progress import SILENT
 from envsolve.model.request import Network
-from tools.prove import emulation
+from tools.prove import emulation, foreign
 from tools.prove.cases import Case
 from tools.prove.emulation import NO_GPU
 from tools.prove.libraries import check_libraries, links_driver
@@ -23,8 +23,10 @@ from tools.prove.script import run_script
 SMALL_PACKAGE = "iniconfig"  # asking for one more makes envsolve run both of its solvers
 
 
-def prove(case: Case, lock: Lock, work: Path) -> dict[str, Any]:
+def prove(case: Case, lock: Lock, work: Path, quick: bool = False) -> dict[str, Any]:
     """What passed. Raises an EnvsolveError at the first thing that does not."""
+    if case.kind in _FOREIGN:
+        return _FOREIGN[case.kind](lock, work, quick)
     passed: dict[str, Any] = {}
     with TemporaryDirectory(dir=work) as name:
         prefix = Path(name, "env")
@@ -80,4 +82,5 @@ def _beside(prefix: Path) -> Iterator[Path]:
     remove(None, other)
 
 
+_FOREIGN = {"wine": foreign.under_wine, "qemu": foreign.under_qemu}
 _CHECKS = {"cpu": _cpu, "cuda": _cuda, "emulated": _emulated, "companions": _companions}

@@ -37,6 +37,7 @@ class Sweep:
     again: bool = False
     solve: bool = False
     solve_only: bool = False
+    quick: bool = False
     jobs: int = 2
 
     def run(self, cases: Sequence[Case]) -> bool:
@@ -69,7 +70,7 @@ class Sweep:
 
     def _prove(self, case: Case) -> str:
         lock = lock_file.read(self._draft(case))
-        passed = prove(case, lock, self.work)
+        passed = prove(case, lock, self.work, self.quick)
         self._keep(case, lock, {"date": date.today().isoformat(), "passed": passed})
         return "passed"
 

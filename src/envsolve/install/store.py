@@ -18,7 +18,7 @@ MANIFEST = ".envsolve-manifest-1"
 
 
 def _folder_of(key: str) -> Path:
-    """On Windows its name is short: inside it, TensorFlow takes 181 of a path's 259 characters."""
+    """On Windows its name is short: TensorFlow needs up to 186 of a path's 259 characters."""
     root, (name, _, inside) = cache_home() / "unpacked", key.partition("/")
     if os.name == "nt" and not (root / name).exists():  # as envsolve 0.1 named it
         name = short_name(name)
