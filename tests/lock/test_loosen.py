@@ -74,6 +74,11 @@ def test_a_build_that_conda_cannot_install_gives_way_to_the_nearest_release(worl
     assert ("pip, runtime" in world.result.err) == (need != "__cuda")
 
 
+def test_a_pin_is_kept_whose_wheel_needs_a_newer_glibc_than_tensorflow(world):
+    world.mirror.wheel("runtime", "1.2.0", tag="cp38-cp38-manylinux_2_27_x86_64")
+    assert versions(locked(world, "runtime==1.2.0", "--glibc 2.31"))["runtime"] == "1.2.0"
+
+
 def test_python_is_the_one_that_the_pins_have_wheels_for(world):
     world.python("3.7.12")
     world.mirror.wheel("native", "1.0", tag="cp37-cp37m-manylinux1_x86_64")

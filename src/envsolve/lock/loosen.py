@@ -23,6 +23,7 @@ from envsolve.lock.freshness import as_locked, digest
 from envsolve.lock.later_tensorflow import first_that_solves
 from envsolve.lock.select import stack_of
 from envsolve.lock.specs import name_of
+from envsolve.lock.systems import hosts_to_try
 from envsolve.lock.team import Member
 from envsolve.lock.trials import Trials, Versions
 from envsolve.matrices.builds import known_pythons
@@ -82,7 +83,10 @@ def lock_loosely(locker: "Locker", asked: Request, members: Sequence[Member]) ->
 def _begun(locker: "Locker", asked: Request, members: Sequence[Member]) -> "_Search":
     request = plannable(asked, members[0].machine, locker.reporter)
     trials = Trials(locker, request, members)
-    hosts = [plan.host for plan in trials.plans]
+    # The newest system that each can have: onnxruntime has no wheel for the oldest glibc.
+    hosts = [
+        hosts_to_try(p.host, m.machine)[-1] for p, m in zip(trials.plans, members, strict=True)
+    ]
     available = Available(hosts, locker.network, trials.cache.releases)
     search = _Search(request, trials.plans[0], available, trials)
     search.choose_python(members[0].machine, locker.reporter)
