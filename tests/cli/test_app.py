@@ -43,6 +43,19 @@ def test_another_tools_command_is_answered_with_ours(word, cli):
     assert result.err.splitlines()[1].partition("`envsolve ")[2].split()[0].strip("`") in COMMANDS
 
 
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("create 2.4", "envsolve create --tf 2.4`"),
+        ("plan tensorflow==2.10.1", "envsolve plan --tf 2.10.1`"),
+        ("create .", "with --from"),
+    ],
+)
+def test_a_value_without_its_flag_gets_the_flag_named(cli, line, meant):
+    result = cli(line)
+    assert result.status == 2 and meant in result.err
+
+
 def test_version(cli):
     assert cli("--version").out == f"envsolve {__version__}\n"
 

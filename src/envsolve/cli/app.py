@@ -1,5 +1,7 @@
 """Finds the command, runs it, and turns every error into an exit status."""
 
+import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
@@ -107,8 +109,19 @@ def _run(args: list[str]) -> int:
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         hint = f"see `{context.command_path if context else 'envsolve'} --help`"
-        hints = [OTHER_TOOLS[args[0]], hint] if args[0] in OTHER_TOOLS else [hint]
-        return _report(BadInput(error.format_message(), hints=hints), args)
+        return _report(BadInput(error.format_message(), hints=[*_meant(args), hint]), args)
+
+
+def _meant(args: list[str]) -> list[str]:
+    """For another tool's command, or a value that lacks its flag."""
+    command, word = [*args, ""][:2]
+    if command in OTHER_TOOLS:
+        return [OTHER_TOOLS[command]]
+    if command not in ("create", "plan", "lock", "init"):
+        return []
+    if version := re.fullmatch(r"(?:tensorflow==?)?([0-9]+\.[0-9.]+)", word):
+        return [f"name the version with a flag: `envsolve {command} --tf {version[1]}`"]
+    return ["name a project's folder or file with --from"] * os.path.exists(word)
 
 
 def _report(error: EnvsolveError, args: list[str]) -> int:

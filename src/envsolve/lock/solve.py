@@ -50,7 +50,8 @@ def solve(job: Job, later_plans: Iterable[Plan] = ()) -> Target:
     if others and target.plan == plan:
         job.reporter.say(f"{plan.package} stands in for {others[0]}, which a package requires")
     if job.request.day and plan.released > job.request.day:
-        warnings = (f"TensorFlow {plan.version} is from {plan.released}, after --as-of", *warnings)
+        late = f"TensorFlow {plan.version} is from {plan.released}, later than {job.request.day}"
+        warnings = (f"{late}, the date that the packages are chosen for", *warnings)
     for warning in warnings:
         job.reporter.warn(warning)
     return target
