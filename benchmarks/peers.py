@@ -1,7 +1,8 @@
 """envsolve beside pixi, conda-lock and micromamba: `python -m benchmarks.peers [STACK|PART...]`.
 
 Every tool starts with an empty cache of its own, in a temporary folder that needs 30 GB. Each
-figure is the median of runs that take turns. Every install is of the same locked files.
+figure is the median of runs that take turns. Every install is of the same locked files. The word
+`pixi` leaves micromamba with pip, the slowest, out of the installs.
 """
 
 import os
@@ -23,7 +24,7 @@ STACKS = {
     "project": "--from requirements.txt --python 3.11 --gpu none",
 }
 PARTS = ("locking", "installing", "daily")
-RUNS = 15
+RUNS = 7
 ENOUGH_SECONDS = 25  # a tool whose runs of one job have taken this long sits out the other turns
 CACHES = {
     "envsolve": ("ENVSOLVE_HOME",),
@@ -165,6 +166,8 @@ class Bench:
         }
         prefixes = dict(zip(jobs, ("ours", "exact/.pixi/envs/default", "mamba"), strict=True))
         reset = {tool: f"rm -rf {prefix}" for tool, prefix in prefixes.items()}
+        if "pixi" in sys.argv[1:]:
+            del jobs["micromamba and pip"]
         self.cold(jobs, reset, prefixes)
         self.compare("`create --no-verify`, warm", jobs, reset)
         ours = {"envsolve": importing(prefixes["envsolve"])}
@@ -241,7 +244,7 @@ def main() -> None:
         os.environ["ENVSOLVE_HOME"] = str(Path(scratch, "home"))
         install_programs(programs, ["pixi", "micromamba", "python 3.11.*"])
         parts = [word for word in sys.argv[1:] if word in PARTS]
-        for name in [word for word in sys.argv[1:] if word not in PARTS] or STACKS:
+        for name in [word for word in sys.argv[1:] if word not in (*PARTS, "pixi")] or STACKS:
             print(f"\n{name}\n\n| Job | envsolve | Others |\n| --- | --- | --- |")
             with tempfile.TemporaryDirectory(dir=scratch) as root:
                 bench = Bench(Path(root), programs, STACKS[name])
