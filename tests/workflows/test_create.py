@@ -55,7 +55,9 @@ def test_a_bare_create_in_a_project_suggests_from_and_reads_nothing_of_it(cli, m
     result = cli(bare)
     first, _, rest = result.err.partition("\n")
     assert "requirements.txt" in first and tip in first
-    assert (result.status, result.out, rest) == (elsewhere.status, elsewhere.out, elsewhere.err)
+    assert (result.status, result.out) == (elsewhere.status, elsewhere.out)
+    # The error names whichever file's download failed first.
+    assert rest.partition("error:")[:2] == elsewhere.err.partition("error:")[:2]
     assert tip not in cli(f"{bare} --tf 2.20").err
 
 
