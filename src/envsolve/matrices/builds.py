@@ -28,6 +28,22 @@ class CompanionWheel(NamedTuple):
     released: str
 
 
+class Published(NamedTuple):
+    """The part of a Binary that says what exists, and is much quicker to read."""
+
+    version: str
+    route: str
+    platform: str
+    pythons: tuple[str, ...]
+    released: str
+
+    @classmethod
+    def of(cls, row: Row) -> "Published":
+        cells = row.cells
+        pythons = tuple(cells["pythons"].split())
+        return cls(cells["version"], cells["route"], cells["platform"], pythons, cells["released"])
+
+
 def read_builds(folder: Path | None = None) -> tuple[Binary, ...]:
     """Every prebuilt TensorFlow. `folder` stands for the shipped `matrices`."""
     return tuple(map(binary_of, read_rows(BUILDS, folder)))

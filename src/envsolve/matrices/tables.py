@@ -42,6 +42,10 @@ class Tables:
         """Every prebuilt TensorFlow, newest first."""
         return tuple(self.with_facts(b) for version in self.versions for b in self._read(version))
 
+    @cached_property
+    def published(self) -> tuple[builds.Published, ...]:
+        return tuple(builds.Published.of(row) for rows in self._rows.values() for row in rows)
+
     def released(self, version: str) -> str:
         return min(row.text("released") for row in self._rows[version])
 

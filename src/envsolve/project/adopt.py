@@ -1,8 +1,7 @@
 """Which of an old file's packages the project keeps, and which envsolve now chooses."""
 
-import re
 import sys
-from fnmatch import translate
+from fnmatch import fnmatchcase
 from functools import cache
 
 from envsolve.matrices.table import read_rows
@@ -30,22 +29,27 @@ def role_of(claim: Claim) -> str:
 @cache
 def _role(name: str, manager: str, exported: bool) -> str:
     places = {"any", manager, "export" if exported else ""}
-    for pattern, where, role in _rules():
-        if where in places and pattern.match(name):
+    for patterns, where, role in _rules():
+        if where in places and any(_matches(name, pattern) for pattern in patterns):
             return role
     return "standard" if manager == "pypi" and name in sys.stdlib_module_names else "keep"
 
 
 @cache
-def _rules() -> list[tuple[re.Pattern[str], str, str]]:
+def _rules() -> list[tuple[tuple[str, ...], str, str]]:
     return [
         (
-            re.compile("|".join(map(translate, row.words("names")))),
+            row.words("names"),
             row.choice("where", ("any", "pypi", "conda", "export")),
             row.choice("role", _ROLES),
         )
         for row in read_rows("imported-packages.csv")
     ]
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """Compiling all the patterns takes 30 ms, and the first letter rules out nearly all."""
+    return (pattern[0] == name[:1] or pattern[0] in "*?[") and fnmatchcase(name, pattern)
 
 
 def kept_channels(channels: list[str], dropped: list[Skipped]) -> tuple[str, ...]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 from packaging.version import Version
 
-from envsolve.matrices.builds import read_builds
+from envsolve.matrices.tables import load
 from envsolve.model.request import Request
 from envsolve.model.versions import dotted, series_of
 from envsolve.project import ranges
@@ -16,8 +15,6 @@ from envsolve.resolve.wanted import allows_minor, parse
 OLDEST_PYTHON = "3.6"  # conda-forge has none before it for every platform
 _TOPICS = ("TensorFlow", "Python")
 Pair = tuple[str, str]
-# Versions, Pythons and dates need none of the facts that make `load().binaries` slow.
-builds = cache(read_builds)
 
 
 @dataclass
@@ -36,7 +33,7 @@ class Stacks:
     def of(cls, flags: Request, platform: str | None) -> "Stacks":
         everything = frozenset(
             (binary.version, python)
-            for binary in builds()
+            for binary in load().published
             if platform in (None, binary.platform) or flags.route == "source"
             for python in binary.pythons
             if dotted(python) >= dotted(OLDEST_PYTHON)

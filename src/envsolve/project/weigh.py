@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 from envsolve.credentials import redact
 from envsolve.errors import BadInput
 from envsolve.matrices.import_names import modules_of
+from envsolve.matrices.tables import load
 from envsolve.model.lock import normalised
 from envsolve.model.request import Request
 from envsolve.model.versions import series_of
@@ -25,7 +26,7 @@ from envsolve.project.claims import Claim, Evidence, Place, Rank, Skipped
 from envsolve.project.leeway import with_leeway
 from envsolve.project.package_claims import Packages, identity
 from envsolve.project.readers.lock_files import needed
-from envsolve.project.stack_claims import Stacks, builds
+from envsolve.project.stack_claims import Stacks
 from envsolve.project.variants import Choice, Target, choose
 from envsolve.resolve.wanted import tensorflow_versions
 
@@ -207,7 +208,7 @@ def _code_claims(code: "Scan", root: Path) -> Iterator[Claim]:
 def _for_platform(claims: list[Claim], target: Target) -> list[Claim]:
     """A line for another platform counts only if there is no other: it beats no version at all."""
     platform = target.platform or "linux-64"
-    pythons = {python for binary in builds() for python in binary.pythons}
+    pythons = {python for binary in load().published for python in binary.pythons}
     ours = [c for c in claims if any(ranges.holds(c.marker, platform, p) for p in pythons)]
     if any(claim.rank <= Rank.DECLARED for claim in ours):
         return ours
@@ -349,7 +350,8 @@ def _date(
     )
     others = [source.path for source in used]
     versions = set(stacks.values(0))
-    releases = (b.released for b in builds() if b.version in versions and b.route == "wheel")
+    wheels = (each for each in load().published if each.route == "wheel")
+    releases = (wheel.released for wheel in wheels if wheel.version in versions)
     first = date.fromisoformat(min(filter(None, releases), default="2015-11-09"))
     candidates: tuple[tuple[Callable[[], date | None], str, list[Path]], ...] = (
         (lambda: last_changed.of_files(root, lists), "the dependency files", lists),

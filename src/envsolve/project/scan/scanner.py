@@ -82,7 +82,7 @@ def _read(root: Path, files: list[str]) -> list[Source]:
                 from multiprocessing import get_context
 
                 with get_context("fork").Pool(processes) as pool:
-                    return pool.map(read, files, chunksize=25)
+                    return pool.map(read, files, chunksize=15)
         return list(map(read, files))
     finally:
         if collecting:
