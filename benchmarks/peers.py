@@ -180,7 +180,9 @@ class Bench:
         """From a requirements.txt to an environment, with no lock to start from."""
         pins = Path(__file__).with_name("project.txt").read_text()
         (self.root / "requirements.txt").write_text(pins)
-        peer_files.write_pixi(self.root / "theirs", ["python 3.11.*"], pins.split())
+        # With no name mapping, pixi takes conda's tzdata for PyPI's, and its pin for a conflict.
+        theirs = [pin for pin in pins.split() if not pin.startswith("tzdata==")]
+        peer_files.write_pixi(self.root / "theirs", ["python 3.11.*"], theirs)
         jobs = {
             "envsolve": f"envsolve create {self.flags} -p ours --no-verify",
             "pixi": "cd theirs && pixi install",
