@@ -294,8 +294,12 @@ def test_large_and_very_compressible_files_of_a_wheel_arrive_whole(mirror, prefi
     assert all((prefix / SITE / name).read_bytes() == data for name, data in files.items())
 
 
-def test_a_wheel_with_a_requirement_that_only_old_pip_took(mirror, prefix):
-    put(lock_with(mirror, mirror.wheel("frames", requires=["pytz (>=2011k)"])), prefix)
+@pytest.mark.parametrize("kind", ["wheel", "sdist"])
+def test_a_package_with_a_requirement_that_only_old_pip_took(mirror, prefix, kind):
+    package = getattr(mirror, kind)("frames", requires=["pytz (>=2011k)"])
+    if kind == "sdist":
+        package = replace(package, build=(mirror.wheel("tool"),))
+    put(lock_with(mirror, package), prefix)
     assert "pytz>=2011\n" in (prefix / SITE / "frames-1.0.dist-info/METADATA").read_text()
     output(prefix / "bin/python", "-c", "import frames")
 

@@ -40,13 +40,19 @@ class Builder:
             site = None if tree.build_system else self.site
             python = python_build.make_venv(self.python, wheels, Path(work, "venv"), site)
             editable = package.is_editable and not _predates_editables(package, tree)
-            args: list[str | Path] = ["--no-sources", *["--editable"] * editable, tree.folder]
+
+            def build(variables: dict[str, str]) -> None:
+                args: list[str | Path] = ["--no-sources", "--editable", tree.folder]
+                if not editable:
+                    args = [python_packages.uv_build(tree.folder, python, Path(work), variables)]
+                python_packages.uv_install(args, python, folder, self.scratch, variables)
+
             try:
-                python_packages.uv_install(args, python, folder, self.scratch)
+                build({})
             except OperationFailed:
                 if not _lacks_compiler(tree):
                     raise
-                python_packages.uv_install(args, python, folder, self.scratch, self._compilers())
+                build(self._compilers())
         if package.is_editable and not editable:
             _point_at(tree.folder, folder)
 

@@ -37,8 +37,7 @@ def uv_install(
     variables: Mapping[str, str] | None = None,
 ) -> None:
     """Install one package under `folder`, in a form that suits any prefix."""
-    options = ["install", "--no-deps", "--no-build-isolation"]
-    _uv([*options, *args], python, folder, scratch, variables)
+    _uv(["pip", "install", "--no-deps", "--prefix", folder, *args], python, scratch, variables)
     (folder / ".lock").unlink(missing_ok=True)
     for script in (*folder.glob("bin/*"), *folder.glob("Scripts/*")):
         content = script.read_bytes() if script.is_file() else b""
@@ -50,6 +49,15 @@ def uv_install(
         rows = re.sub(rb"(?m)^((?:\.\./)+(?:bin|Scripts)/.*),.*,.*", rb"\1,,", record.read_bytes())
         _write(record, rows + f"{record.parent.name}/INSTALLER,,\n".encode())
         _write(record.with_name("INSTALLER"), b"envsolve\n")
+
+
+def uv_build(tree: Path, python: Path, scratch: Path, variables: Mapping[str, str]) -> Path:
+    """A wheel that uv will take. `uv pip install` would build it too, and then refuse some."""
+    options: list[str | Path] = ["--wheel", "--no-sources", "--out-dir", scratch / "built"]
+    _uv(["build", *options, tree], python, scratch, variables)
+    wheel = next((scratch / "built").glob("*.whl"))
+    archive = opened(wheel)
+    return (archive and mended(archive, scratch / "mended" / wheel.name)) or wheel
 
 
 def opened(wheel: Path) -> "ZipFile | None":
@@ -143,7 +151,6 @@ def _scripts_for(
 def _uv(
     args: Sequence[str | Path],
     python: Path,
-    folder: Path,
     scratch: Path,
     variables: Mapping[str, str] | None = None,
 ) -> None:
@@ -153,7 +160,7 @@ def _uv(
     scratch.mkdir(parents=True, exist_ok=True)
     places = {"UV_CACHE_DIR": str(scratch / "uv"), "TMPDIR": str(scratch)}
     done = run_uv(
-        ["pip", *args, "--quiet", "--no-index", "--python", python, "--prefix", folder],
+        [*args, "--quiet", "--no-index", "--no-build-isolation", "--python", python],
         Network(offline=True),
         cwd=scratch,
         variables={**_UV_VARIABLES, **NO_DOWNLOADS, **places, **(variables or {})},
