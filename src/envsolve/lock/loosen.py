@@ -73,11 +73,16 @@ def lock_loosely(locker: "Locker", asked: Request, members: Sequence[Member]) ->
         locked = replace(locked, loosened_from=digest(asked))
     # The trials name the route and the release, which the user did not ask for.
     again = (planner.try_plan(m.loosened(search.request).request, m.machine) for m in members)
-    reasons = {stack_of(p): p.reasons for p in (*again, *trials.plans) if isinstance(p, Plan)}
+    reasons = {_key(p): p.reasons for p in (*again, *trials.plans) if isinstance(p, Plan)}
     plans = (
-        replace(t.plan, reasons=reasons.get(stack_of(t.plan), t.plan.reasons)) for t in lock.targets
+        replace(t.plan, reasons=reasons.get(_key(t.plan), t.plan.reasons)) for t in lock.targets
     )
     return Lock(locked, tuple(replace(t, plan=p) for t, p in zip(lock.targets, plans, strict=True)))
+
+
+def _key(plan: Plan) -> object:
+    """The locker takes tensorflow for tensorflow-cpu where a package requires that name."""
+    return stack_of(replace(plan, package=""))
 
 
 def _begun(locker: "Locker", asked: Request, members: Sequence[Member]) -> "_Search":

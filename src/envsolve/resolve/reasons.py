@@ -97,7 +97,9 @@ def _tensorflow(plan: Plan, search: Search, solution: Solution) -> Iterator[str]
     if plan.version != newest:
         yield f"the newest patch of {plan.series}{as_of} that suits this machine"
     elif len(patches) == 1 and asked not in (None, plan.series):
-        yield "the release that was asked for"
+        is_exact = len(tensorflow_versions(asked)) == 1
+        only = f"the only patch of {plan.series} that is allowed"
+        yield "the release that was asked for" if is_exact else only
     else:
         yield f"the newest patch of {plan.series}{as_of}"
     features = search.situation.cpu.features
