@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from envsolve.errors import BadInput
+from envsolve.resolve.wanted import each_series
 from tests.support.old_projects import read, write
 
 
@@ -212,6 +213,44 @@ def test_poetrys_dependencies(value, wanted):
 )
 def test_a_readmes_prose(line, tf):
     assert read({"README.md": line, "a.py": "import tensorflow"}).request.tf == tf
+
+
+@pytest.mark.parametrize(
+    ("line", "series"),
+    [
+        ("Tensorflow version `1.14`, `2.1`, or `2.3`:", ["1.14", "2.1", "2.3"]),
+        ("Tested with TF 1.15/2.2 and Python 3.7", ["1.15", "2.2"]),
+        ("TensorFlow 2.8 to 2.10", ["2.8", "2.9", "2.10"]),
+        ("tensorflow 1.12.0-1.14.0, 3.5% faster", ["1.12", "1.13", "1.14"]),
+        ("TensorFlow 2.4, Python 3.6-3.8", ["2.4"]),
+    ],
+)
+def test_a_readme_that_lists_versions_allows_each(line, series):
+    request = read({"README.md": line, "a.py": "import tensorflow"}).request
+    assert sorted(each_series(request.tf)) == sorted(series)
+
+
+@pytest.mark.parametrize(
+    "pin",
+    [
+        'f"tensorflow=={TF}"',
+        '"tensorflow==" + TF',
+        '"tensorflow==%s" % TF',
+        '"{}=={}".format("tensorflow", TF)',
+        "PINS[TF]",
+    ],
+)
+def test_a_pin_that_setup_py_puts_together(pin):
+    script = "TF = '2.4.1'\nPINS = {'2.4.1': 'tensorflow==2.4.1', '2.2.0': 'tensorflow==2.2.0'}"
+    script += f"\nsetup(install_requires=[{pin}, f'six=={{unknown}}'])"
+    request = read({"setup.py": script}).request
+    assert (request.tf, request.pypi) == ("2.4.1", ())
+
+
+def test_the_ranges_of_a_ci_matrix_are_choices():
+    workflow = 'include: [{tf: "tensorflow<1.13"}, {tf: "tensorflow-cpu>=2.3,<2.4"}, {tf: 1.4.1}]'
+    series = each_series(read({".travis.yml": workflow, "a.py": "import tensorflow"}).request.tf)
+    assert {"1.4", "1.12", "2.3"} <= series.keys() and not {"1.13", "2.4"} & series.keys()
 
 
 def test_a_ci_matrix_gives_choices_and_adds_no_package():

@@ -190,3 +190,38 @@ def test_a_readmes_commands_only_narrow_what_the_code_imports():
     readme = "    pip install scipy==1.5.0 icecream lab-tools"
     files = {"README.md": readme, "a.py": "import tensorflow, scipy, lab_tools"}
     assert read(files).request.pypi == ("scipy==1.5.0", "lab-tools")
+
+
+@pytest.mark.parametrize(
+    ("group", "files", "installed"),
+    [
+        ("dev", {"net/__init__.py": "from . import io", "net/io.py": "import cv2"}, True),
+        ("video", {"net/__init__.py": "from . import io", "net/io.py": "import cv2"}, False),
+        ("dev", {"net/__init__.py": "", "tools/show.py": "import cv2"}, False),
+    ],
+)
+def test_a_developers_tool_is_installed_if_the_code_cannot_do_without(group, files, installed):
+    project = f"[project]\ndependencies = ['tensorflow']\n[dependency-groups]\n{group} = "
+    project += "['opencv-python-headless', 'black']"
+    parts = {f"net/part{n}.py": "" for n in range(4)}
+    reading = read({"pyproject.toml": project, **parts, **files})
+    assert reading.request.pypi == ("opencv-python-headless",) * installed
+    assert [each.module for each in reading.imports] == ["cv2"] * installed
+
+
+@pytest.mark.parametrize(
+    ("files", "script"),
+    [(["run_all.py", "main.py"], "main.py"), (["train_gan.py"], "train_gan.py"), (["a.py"], None)],
+)
+def test_the_script_to_suggest_is_one_that_the_project_has(files, script):
+    assert read(dict.fromkeys(files, "import tensorflow")).script == script
+
+
+@pytest.mark.parametrize(("tested", "tf"), [("[1, 2]", "2.15"), ("[2.3]", "2.3"), ("[]", "1.15")])
+def test_an_old_notebook_does_not_choose_among_what_ci_tests(cli, tested, tf):
+    cell = {"cell_type": "code", "source": ["%tensorflow_version 1.x"]}
+    workflow = f"jobs: {{test: {{strategy: {{matrix: {{tensorflow: {tested}}}}}}}}}"
+    write({".github/workflows/t.yml": workflow, "demo.ipynb": json.dumps({"cells": [cell]})})
+    write({"a.py": "import tensorflow"})
+    plan = cli(f"plan --from . --as-of 2024-01-01 {CPU} --json").json
+    assert plan["tensorflow"]["version"].startswith(f"{tf}.")

@@ -77,7 +77,8 @@ class _Part:
 class Choice:
     claims: list[Claim]  # strongest first
     sources: list[Source]  # that they are from
-    optional: frozenset[str]  # packages that only an extra asks for
+    optional: frozenset[str]  # packages that only an extra or a group asks for
+    tools: frozenset[str]  # those of them that only the developers' groups have
     evidence: list[Evidence]
 
 
@@ -103,11 +104,15 @@ def choose(sources: Sequence[Source], target: Target, root: Path) -> Choice:
     left = [part for part in others if part not in chosen]
     claims = [claim for part in chosen for claim in part.claims]
     claims += _bounds(part for part in left if part.fit(target) >= 0)
-    optional = {c.key for part in left if part.group for c in part.claims}
+    groups = [part for part in left if part.group]
+    optional = {c.key for part in groups for c in part.claims}
+    optional -= {claim.key for claim in claims if not claim.constraint}
+    features = (part for part in groups if not part.for_developers or part.group == "all")
     return Choice(
         sorted(claims, key=lambda claim: claim.rank),
         list({part.source.path: part.source for part in chosen}.values()),
-        frozenset(optional - {claim.key for claim in claims if not claim.constraint}),
+        frozenset(optional),
+        frozenset(optional - {claim.key for part in features for claim in part.claims}),
         list(_explained(chosen, [part for part in parts if part not in chosen], target)),
     )
 

@@ -55,6 +55,14 @@ class Reading:
         folder = self.path if self.path.is_dir() else self.path.parent
         return re.sub(r"[^A-Za-z0-9_.-]+", "-", folder.name).strip("_.-")[:60] or "project"
 
+    @property
+    def script(self) -> str | None:
+        """The file that a newcomer is likeliest to run first."""
+        names = ("train.py", "main.py", "train*.py", "run*.py", "app.py", "demo*.py")
+        found = (file for name in names for file in sorted(self.path.glob(name)))
+        script = self.path if self.path.suffix == ".py" else next(found, None)
+        return str(Place(script)) if script and script.name != "setup.py" else None
+
     def blocker(self, tf: str) -> str | None:
         """Why the code cannot run on the series that this value of `--tf` is in."""
         series = series_of(tensorflow_versions(tf)[0])
@@ -127,12 +135,12 @@ def weigh(
         warnings.append("nothing in the project names TensorFlow or imports it")
     stack_claims = [*tensorflows, *(claim for claim in claims if role_of(claim) == "python")]
     stack_claims.sort(key=lambda claim: claim.rank)
-    kinds = {source.path: source.kind for source in sources}
-    _narrow(stacks, [c for c in stack_claims if c.rank <= Rank.CODE], kinds, code, flags)
+    readers = {source.path: source.kind.reader for source in sources}
+    _narrow(stacks, [c for c in stack_claims if c.rank <= Rank.CODE], readers, code, flags)
     if code and code.tensorflow and (best := code.best(map(series_of, stacks.values(0)))):
         stacks.keep_series(best)  # where the two disagree: what most of the code runs on
     allowed, declared_python = tuple(stacks.values(0)), stacks.flag(1)
-    _narrow(stacks, [c for c in stack_claims if c.rank > Rank.CODE], kinds, code, flags)
+    _narrow(stacks, [c for c in stack_claims if c.rank > Rank.CODE], readers, code, flags)
 
     packages = Packages(dropped=dropped)
     others = [c for c in claims if c.path != root and c.key not in own_names]
@@ -218,7 +226,7 @@ def _for_platform(claims: list[Claim], target: Target) -> list[Claim]:
 def _narrow(
     stacks: Stacks,
     claims: list[Claim],
-    kinds: dict[Path, gather.Kind],
+    readers: dict[Path, str],
     code: "Scan | None",
     flags: Request,
 ) -> None:
@@ -227,15 +235,19 @@ def _narrow(
 
     def group_of(claim: Claim) -> tuple[object, ...]:
         """The versions of a CI matrix, or of several notebooks, are choices. Others all hold."""
-        is_choice = claim.rank >= Rank.RUN_WITH and claim.version.startswith("=")
-        return side_of(claim), kinds.get(claim.place.file) if is_choice else claim
+        reader = readers.get(claim.place.file)
+        is_choice = claim.version.startswith("=") or reader == "ci"
+        return side_of(claim), reader if is_choice and claim.rank >= Rank.RUN_WITH else claim
 
     groups: dict[object, list[Claim]] = {}
     for _, same_rank in groupby(claims, lambda claim: claim.rank):
         for claim in sorted(same_rank, key=side_of):
             groups.setdefault(group_of(claim), []).append(claim)
+    tested = {(side_of(c), c.version) for c in claims if readers.get(c.place.file) == "ci"}
     for group in groups.values():
         side = side_of(first := group[0])
+        if readers.get(first.place.file) == "notebook" and sum(s == side for s, _ in tested) > 1:
+            continue  # it was run once with one of the several that CI keeps testing
         if stacks.narrow(side, group) or stacks.flags[side] or (flags.tf, flags.python)[side]:
             continue
         if side or first.rank <= Rank.DECLARED:
@@ -285,11 +297,14 @@ def _asked(claims: list[Claim], choice: Choice, code: "Scan | None", stacks: Sta
 
 def _needed_imports(code: "Scan", choice: Choice) -> Iterator["Import"]:
     """Not those that the project itself treats as optional, however they are imported."""
-    in_extras = {module for name in choice.optional for module in modules_of(name)}
+    in_extras = {module: name for name in sorted(choice.optional) for module in modules_of(name)}
     listed = {identity(c) for c in choice.claims if c.rank <= Rank.DECLARED and not c.constraint}
     for each in (*code.imports, *code.unknown):
         name = normalised(each.package or each.module)
-        if each.optional or each.module in in_extras or name in choice.optional:
+        extra = name if name in choice.optional else in_extras.get(each.module)
+        # A library keeps OpenCV among its tools, so that its users choose the build.
+        is_used = extra in choice.tools and not (each.stray or each.lazy)
+        if each.optional or (extra and not is_used):
             continue
         is_large = role_of(Claim(name, "", Place(Path()), "")) == "framework"
         in_notebooks = each.stray and each.file.endswith(".ipynb")

@@ -12,6 +12,7 @@ from envsolve.project.scan.walk import walk
 OLD = "import tensorflow as tf\ntf.contrib.slim.conv2d(x)\n"
 NEW = "import tensorflow as tf\ntf.keras.layers.Rescaling(2)\n"
 EITHER = "import tensorflow as tf\ntf.keras.Model()\n"
+FOR_BOTH = "import tensorflow as tf\nif IS_TF_1: setup()\ndef log(): tf.summary.FileWriter()\n"
 
 
 def many(content, count, folder=""):
@@ -29,6 +30,8 @@ def packages(found):
         (many(OLD, 3) | {"stray.py": NEW}, "<2", ["stray.py"]),
         (many(EITHER, 5) | {"stray.py": OLD}, ">=1.5", ["stray.py"]),
         (many(EITHER, 5) | {"train.py": OLD + "import part0"}, ">=1.5,<2", []),
+        (many(EITHER, 5) | {"compat.py": FOR_BOTH + "import part0"}, ">=1.5", ["compat.py"]),
+        ({"compat.py": FOR_BOTH}, "<2", []),
         (many(OLD, 2, "old/") | {"a.py": EITHER}, ">=1.5", ["old/part0.py", "old/part1.py"]),
         ({"legacy/net.py": OLD, "a.py": EITHER + "from legacy import net"}, ">=1.5,<2", []),
         (many(NEW, 2, "demo/") | {"a.py": OLD}, "<2", ["demo/part0.py", "demo/part1.py"]),

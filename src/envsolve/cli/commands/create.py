@@ -76,10 +76,10 @@ def command(
     if as_json:
         print_json(made.to_json())
     else:
-        _print_result(made)
+        _print_result(made, reading.script if reading else "train.py")
 
 
-def _print_result(made: "Environment") -> None:
+def _print_result(made: "Environment", script: str | None) -> None:
     print()
     if made.verification:
         print(made.verification.summary)
@@ -90,7 +90,7 @@ def _print_result(made: "Environment") -> None:
     print(f"Created {made.prefix}" if made.changed else f"{made.prefix} is already up to date")
     which = command_line(["-n", made.name] if made.name else ["-p", str(made.prefix)])
     uses = [
-        ["  Run", f"envsolve run {which} python train.py"],
+        ["  Run", f"envsolve run {which} {command_line(['python', *filter(None, [script])])}"],
         ["  Shell", f"envsolve shell {which}"],
         ["  In an IDE", str(made.python)],
     ]

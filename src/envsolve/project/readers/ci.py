@@ -13,7 +13,8 @@ from envsolve.project.readers.yaml_nodes import compose, items, line_of, pairs, 
 
 _PYTHON_KEY = re.compile(r"(python|py)([-_.]?versions?)?", re.IGNORECASE)
 _TENSORFLOW_KEY = re.compile(r"(tensorflow|tf)([-_.]?ver(sions?)?)?", re.IGNORECASE)
-_VERSION = re.compile(r"[=~]*([0-9]\.[0-9]+(?:\.[0-9]+)?)(?:\.[*x])?")
+_VERSION = re.compile(r"[=~]*([0-9](?:\.[0-9]+){0,2})(?:\.[*x])?")
+_REQUIREMENT = re.compile(r"tensorflow(?:[-_][cg]pu)? ?([<>=~][<>=~!,*.0-9 ]+)")
 _ASSIGNMENT = re.compile(r"""(?<!\S)(\w+)=["']?([^\s"']+)""")
 
 
@@ -23,14 +24,16 @@ def read(text: str, path: Path, found: Findings) -> None:
         if key in ("image", "container"):
             read_image(value, place, found)
         read_script(value, place, found)
+        if wanted := _REQUIREMENT.fullmatch(value):  # a matrix's value, for `pip install`
+            found.claims.append(Claim("tensorflow", wanted[1], place, value))
         for name, given in [(key, value), *_ASSIGNMENT.findall(value)]:  # Travis: `TF_VERSION=1.4`
             if not (version := _VERSION.fullmatch(given)):
                 continue
-            if _PYTHON_KEY.fullmatch(name):
+            if _PYTHON_KEY.fullmatch(name) and "." in version[1]:
                 found.python(f"={version[1]}", place, f"Python {version[1]}")
             elif _TENSORFLOW_KEY.fullmatch(name):
-                shown = f"TensorFlow {version[1]}"
-                found.claims.append(Claim("tensorflow", f"=={version[1]}", place, shown))
+                pin = f"=={version[1]}{'' if '.' in version[1] else '.*'}"
+                found.claims.append(Claim("tensorflow", pin, place, f"TensorFlow {version[1]}"))
 
 
 def _scalars(document: yaml.Node | None) -> Iterator[tuple[str, yaml.Node]]:

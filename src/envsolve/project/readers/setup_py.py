@@ -90,6 +90,35 @@ class _Script:
         for node in self._reached(nodes):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 yield node
+            elif not isinstance(node, ast.Name) and (text := self._text(node)):
+                yield ast.Constant(text, lineno=node.lineno)
+
+    def _text(self, node: ast.expr) -> str | None:
+        """As of `"tensorflow==" + VERSION`, if the script gives each name just one text."""
+        match node:
+            case ast.Constant(str(text)):
+                return text
+            case ast.Name(name):
+                texts = {v.value for v in self.values.get(name, []) if isinstance(v, ast.Constant)}
+                return str(texts.pop()) if len(texts) == 1 else None
+            case ast.FormattedValue(value):
+                return self._text(value)
+            case ast.JoinedStr(parts):
+                return self._filled("{}" * len(parts), "{}", parts)
+            case ast.BinOp(left, ast.Add(), right):
+                return self._filled("{}{}", "{}", [left, right])
+            case ast.BinOp(ast.Constant(str(form)), ast.Mod(), given):
+                return self._filled(form, "%s", getattr(given, "elts", [given]))
+            case ast.Call(ast.Attribute(ast.Constant(str(form)), "format"), values):
+                return self._filled(form, "{}", values)
+        return None
+
+    def _filled(self, form: str, gap: str, values: list[ast.expr]) -> str | None:
+        first, *rest = form.split(gap)
+        texts = [text for text in map(self._text, values) if text is not None]
+        if not len(rest) == len(texts) == len(values):
+            return None
+        return first + "".join(text + after for text, after in zip(texts, rest, strict=True))
 
     def entries(self, nodes: list[ast.expr]) -> Iterator[tuple[str, ast.expr]]:
         for node in self._reached(nodes):
@@ -124,9 +153,9 @@ class _Script:
                 return [body, otherwise]
             case ast.Starred(value):
                 return [value]
-            case ast.Subscript(ast.Name(name), ast.Constant(key)):
+            case ast.Subscript(ast.Name(name), key):
                 tables = [each for each in self.values.get(name, []) if isinstance(each, ast.Dict)]
-                return [value for k, value in self.entries([*tables]) if k == key]
+                return [value for k, value in self.entries([*tables]) if k == self._text(key)]
             case ast.Call(ast.Attribute(text, "split" | "splitlines" | "strip")):
                 return [text]
             case ast.Call(ast.Name("list" | "sorted" | "set"), [value]):

@@ -12,6 +12,7 @@ from envsolve.model.versions import DOTTED, dotted
 Resolve = Callable[[ast.expr], tuple[str, ...]]  # the full names that an expression may stand for
 
 MAY_BE_A_CHECK = re.compile(r"version|hasattr|tf_major|(tf|keras|v)_?[123]")  # in lower case
+ONE_OR_TWO = re.compile(r"(?<![a-z])tf_?(v?[12](?![0-9])|major)")  # as `is_tf_1`, in lower case
 _VERSION = re.compile(r"tensorflow(\.compat\.v[12])?(\.version)?\.(__version__|VERSION)")
 _ABOUT_VERSIONS = re.compile(r"version|(^|_)(tf|keras)_?v?[123]|(^|_)v[12]($|_)|tf_major", re.I)
 _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {

@@ -16,7 +16,8 @@ _RETIRED = re.compile(
 )
 _SIDE = re.compile(
     r"(^|/)(tests?|testing|docs?|examples?|samples?|demos?|tutorials?|benchmarks?|notebooks?|colabs?"
-    r"|contributed|third_party|vendor|external)/|(^|/)(setup|conftest|noxfile|test_[^/]*|[^/]*_test)\.py$"
+    r"|experimental|contributed|third_party|vendor|external)/"
+    r"|(^|/)(setup|conftest|noxfile|test_[^/]*|[^/]*_test)\.py$"
 )
 _CODE_FOLDERS = ("", "src", "lib", "python")
 _OTHER_MODULES = (".pyx", ".so", ".pyd", ".proto")

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -182,12 +183,19 @@ class _Project:
     def _voters(self, files: list[FileNeeds]) -> list[FileNeeds]:
         """All but retired files, and a lone script that would hold the rest to an older series."""
         voters = [file for file in files if self.weights[file.file] > RETIRED]
+        if len(self.sources) > OTHERS_FOR_A_STRAY:
+            # Its callers test the same flag before they use its half for TensorFlow 1.
+            for_both = {source.file for source in self.sources if source.for_both}
+            voters = [
+                replace(file, series=file.importable)
+                if file.file in for_both and _generation(file.series) == "1"
+                else file
+                for file in voters
+            ]
         if len(voters) > OTHERS_FOR_A_STRAY:
             first, second, *_ = sorted(voters, key=lambda file: file.series.bit_length())
             linked = self.links.get(first.file) or any(first.file in v for v in self.links.values())
-            newest = api_table("tensorflow").releases[second.series.bit_length() - 1]
-            own = api_table("tensorflow").releases[first.series.bit_length() - 1]
-            if not linked and own.partition(".")[0] != newest.partition(".")[0]:
+            if not linked and _generation(first.series) != _generation(second.series):
                 voters.remove(first)
         return voters
 
@@ -195,9 +203,8 @@ class _Project:
         table = api_table("tensorflow")
         if outvoted:
             chosen = table.range(table.names_of(series))
-            self.warnings.append(
-                f"most of the code runs on TensorFlow{chosen}, unlike {_some(outvoted)}"
-            )
+            which = f"TensorFlow{chosen}" if chosen else "any TensorFlow"
+            self.warnings.append(f"most of the code runs on {which}, unlike {_some(outvoted)}")
         absent: dict[str, str] = {}
         for file in files:
             for line, name in file.absent:
@@ -238,6 +245,11 @@ class _Project:
             versions = standard_modules().get(one.module.partition(".")[0], "")
             if versions and file in counted and not (one.optional or one.fallback or one.lazy):
                 yield Use(file, one.line, one.module, versions)
+
+
+def _generation(series: int) -> str:
+    """The major version of the newest one."""
+    return api_table("tensorflow").releases[series.bit_length() - 1].partition(".")[0]
 
 
 def _python_bounds(uses: list[Use]) -> tuple[Use, ...]:

@@ -15,7 +15,7 @@ from envsolve.files import decode
 from envsolve.matrices.api import api_table
 from envsolve.matrices.import_names import standard_modules, telling_names
 from envsolve.project.scan import syntax
-from envsolve.project.scan.conditions import MAY_BE_A_CHECK, Outcome, outcome
+from envsolve.project.scan.conditions import MAY_BE_A_CHECK, ONE_OR_TWO, Outcome, outcome
 
 FOLLOWED = ("tensorflow", "keras")
 LIMITS = {".py": 2 * 2**20, ".ipynb": 32 * 2**20}  # bytes; a notebook holds its pictures
@@ -66,6 +66,7 @@ class Source:
     pythons: list[tuple[int, str]] = field(default_factory=list)  # lines that need such a Python
     patched: list[str] = field(default_factory=list)  # names that the code gives TensorFlow
     aliases: Aliases = field(default_factory=dict)  # at its end
+    for_both: bool = False  # it tests a flag that tells TensorFlow 1 from 2
     warning: str | None = None
 
 
@@ -332,8 +333,9 @@ class _Reader:
         self.lines, self.unwatched = sorted(found), set()
 
     def outcome(self, test: ast.expr, place: _Place) -> Outcome:
-        text = " ".join(self.text_lines[test.lineno - 1 : test.end_lineno])
-        if MAY_BE_A_CHECK.search(text.lower()):
+        text = " ".join(self.text_lines[test.lineno - 1 : test.end_lineno]).lower()
+        if MAY_BE_A_CHECK.search(text):
+            self.source.for_both |= isinstance(test, ast.Name) and bool(ONE_OR_TWO.search(text))
             return outcome(test, lambda node: _resolve(node, place.aliases))
         return self.undecided
 
