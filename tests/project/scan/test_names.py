@@ -69,6 +69,14 @@ def test_the_series_that_have_every_name(scanned, code, expected):
         (TF + "def f():\n    if tf.__version__[0] == '2':\n        return\n    tf.Session()", ""),
         (TF + "assert LooseVersion(tf.__version__) >= LooseVersion('1.3')", ">=1.3"),
         (TF + "if version.parse(tf.__version__) < version.parse('2.4.1'):\n    raise E", ">=2.4"),
+        (TF + "v = tf.__version__.split('.')\nassert int(v[0]) >= 2", ">=2"),
+        (
+            TF + "if torch:\n    pass\nelse:\n    low = '2.4'\n"
+            "    own = getattr(tf, '__version__', None)\n"
+            "    if own is None or parse(own) < parse(low):\n        raise E",
+            ">=2.4",
+        ),
+        (TF + "def f(xla):\n    if xla:\n        assert tf.__version__[0] == '2'", ""),
         # as strings, "1.12.0" < "1.4.0"
         (TF + "assert tf.__version__ >= '1.4.0'\ntf.Session()", ">=1.4,<1.10"),
     ],

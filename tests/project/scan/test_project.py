@@ -12,6 +12,8 @@ from envsolve.project.scan.walk import walk
 OLD = "import tensorflow as tf\ntf.contrib.slim.conv2d(x)\n"
 NEW = "import tensorflow as tf\ntf.keras.layers.Rescaling(2)\n"
 EITHER = "import tensorflow as tf\ntf.keras.Model()\n"
+SELDOM = "import tensorflow as tf\nif gpus > 1: tf.contrib.slim.conv2d(x)\n"
+REFUSES = "import tensorflow as tf\nassert tf.__version__.startswith('2')\n"
 FOR_BOTH = "import tensorflow as tf\nif IS_TF_1: setup()\ndef log(): tf.summary.FileWriter()\n"
 
 
@@ -32,6 +34,9 @@ def packages(found):
         (many(EITHER, 5) | {"train.py": OLD + "import part0"}, ">=1.5,<2", []),
         (many(EITHER, 5) | {"compat.py": FOR_BOTH + "import part0"}, ">=1.5", ["compat.py"]),
         ({"compat.py": FOR_BOTH}, "<2", []),
+        (many(SELDOM, 2) | {"a.py": NEW}, ">=2.6", ["part0.py", "part1.py"]),
+        (many(OLD + "import a", 2) | {"a.py": REFUSES}, ">=2", ["part0.py", "part1.py"]),
+        (many(SELDOM, 2) | {"a.py": EITHER}, ">=1.5,<2", []),
         (many(OLD, 2, "old/") | {"a.py": EITHER}, ">=1.5", ["old/part0.py", "old/part1.py"]),
         ({"legacy/net.py": OLD, "a.py": EITHER + "from legacy import net"}, ">=1.5,<2", []),
         (many(NEW, 2, "demo/") | {"a.py": OLD}, "<2", ["demo/part0.py", "demo/part1.py"]),
@@ -70,6 +75,31 @@ def test_a_common_word_is_a_package_only_if_the_code_uses_that_packages_names(sc
     [found] = scanned({"a.py": "import datasets as ds\nds.load_dataset('x')"}).imports
     assert (found.package, found.modules) == ("datasets", ("datasets:load_dataset",))
     assert not scanned({"datasets.py": "def load_dataset(name): pass"}).imports
+
+
+@pytest.mark.parametrize(("user", "stray"), [("examples/a.py", True), ("net/a.py", False)])
+def test_an_unknown_module_that_only_an_example_reaches_is_stray(scanned, user, stray):
+    files = {"net/wrapper.py": "import lab_simulator", user: "import net.wrapper"}
+    assert scanned(many(EITHER, 5, "net/") | files).unknown[0].stray == stray
+
+
+@pytest.mark.parametrize(
+    ("script", "module", "stray"),
+    [
+        ("train.py", "lab_cluster", False),
+        ("train_on_cluster.py", "lab_cluster", True),
+        ("train_on_cluster.py", "sacred", False),
+        ("net/ppo/run_robots.py", "sacred", True),
+    ],
+)
+def test_which_scripts_the_project_cannot_do_without(scanned, script, module, stray):
+    found = scanned(many(EITHER, 5) | {script: f"import {module}"})
+    assert (found.imports + found.unknown)[0].stray == stray
+
+
+def test_a_package_is_not_hidden_by_a_module_of_its_name_inside_it(scanned):
+    files = {"net/models/net.py": "from net.common import load", "net/common.py": "import lab_data"}
+    assert not scanned(many(EITHER, 5) | files).unknown[0].stray
 
 
 def test_imports_become_packages_only_by_the_table(scanned):

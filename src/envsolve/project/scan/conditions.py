@@ -3,8 +3,9 @@
 import ast
 import operator
 import re
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from typing import Any, NamedTuple, cast
 
 from envsolve.matrices.api import api_table
 from envsolve.model.versions import DOTTED, dotted
@@ -22,6 +23,8 @@ _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
 }
 _PATCHES = range(6)
 
@@ -35,6 +38,22 @@ class Outcome(NamedTuple):
 
 class _Unknown(Exception):
     pass
+
+
+class _Inlining(ast.NodeTransformer):
+    def __init__(self, values: Mapping[str, ast.expr]) -> None:
+        self.values = values
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return self.values.get(node.id, node)
+
+
+def inlined(node: ast.expr, values: Mapping[str, ast.expr]) -> ast.expr:
+    """With what its variables were given, as after `found = tf.__version__`."""
+    names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+    return (
+        cast(ast.expr, _Inlining(values).visit(deepcopy(node))) if names & values.keys() else node
+    )
 
 
 def outcome(test: ast.expr, resolve: Resolve) -> Outcome:
@@ -56,7 +75,7 @@ def outcome(test: ast.expr, resolve: Resolve) -> Outcome:
             having = table.lookup(f"{resolve(owner)[0]}.{name}")
             return Outcome(having, table.every & ~having)
     words = (getattr(node, "id", "") or getattr(node, "attr", "") for node in ast.walk(test))
-    if not any(map(_ABOUT_VERSIONS.search, words)):
+    if not any(map(_ABOUT_VERSIONS.search, words)) and "__version__" not in ast.dump(test):
         return Outcome(table.every, table.every)
     sets = {True: 0, False: 0}
     try:
@@ -81,6 +100,8 @@ def _value(node: ast.expr | None, version: str, resolve: Resolve) -> Any:
             return constant
         case ast.Name() | ast.Attribute() if any(map(_VERSION.fullmatch, resolve(node))):
             return version
+        case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(name)), *_]):
+            return of(ast.Attribute(owner, name))
         case ast.Compare(left, [op], [right]) if type(op) in _COMPARISONS:
             return _COMPARISONS[type(op)](of(left), of(right))
         case ast.Subscript(whole, ast.Slice(lower, upper, None)):

@@ -69,6 +69,8 @@ class Layout:
         if top not in self.places:  # a repository that is itself a package is imported by its name
             return ".." if top == self.own_name and not is_package else None
         for home in (*_upwards(folder), *_CODE_FOLDERS):
+            if "." in module and not is_package and posixpath.join(home, top) not in self.folders:
+                continue  # `net/models/net.py` has no `net.layers`
             if self._gives(home, parts) if is_package else self._has(home, top):
                 return home
         if top in FOLLOWED:

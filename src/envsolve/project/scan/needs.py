@@ -33,6 +33,7 @@ class FileNeeds:
     series: int
     keras: int
     importable: int  # the series on which its import statements work
+    usual: int  # those on which all its lines work that are under no `if`
     absent: tuple[tuple[int, str], ...]  # lines with a name that no release has
 
 
@@ -40,8 +41,10 @@ def needs_of(source: Source, patched: tuple[str, ...]) -> FileNeeds:
     """`patched` are names that the project gives TensorFlow itself, each with a final dot."""
     every, every_keras = api_table("tensorflow").every, api_table("keras").every
     needs = [Need(source.file, r.line, r.text, r.allowed, every_keras) for r in source.refusals]
-    absent, importable = [], every
-    for names, imported, line, reached in source.references:
+    absent, importable, usual = [], every, every
+    for refusal in source.refusals:
+        usual &= refusal.allowed
+    for names, imported, line, reached, conditional in source.references:
         if not reached or (patched and f"{names[0]}.".startswith(patched)):
             continue
         series, keras, exists = _judge(names, imported)
@@ -51,12 +54,15 @@ def needs_of(source: Source, patched: tuple[str, ...]) -> FileNeeds:
             absent.append((line, names[0]))
         if imported:
             importable &= series
+        if not conditional:
+            usual &= series
         if series != every or keras != every_keras:
             needs.append(Need(source.file, line, names[0], series, keras))
     needs = sorted(dict.fromkeys(needs))  # they are nearly in order, which a set would lose
     series = most_wanted(Counter([n.series for n in needs]), every)
     keras = most_wanted(Counter([n.keras for n in needs]), every_keras)
-    return FileNeeds(source.file, tuple(needs), series, keras, importable, tuple(sorted(absent)))
+    absent.sort()
+    return FileNeeds(source.file, tuple(needs), series, keras, importable, usual, tuple(absent))
 
 
 @cache

@@ -32,7 +32,7 @@ from envsolve.project.scan.walk import SOURCES, Walk
 FILES_A_PROCESS = 150  # fewer are read sooner than another process starts
 OTHERS_FOR_A_STRAY = 4
 SHOWN = 5
-_MAIN_SCRIPT = re.compile(r"(^|/)_*(main|train|run|app)[^/]*\.py$")
+_MAIN_SCRIPT = re.compile(r"([^/]+/)?_*(main|train|run|app)_*(?P<variant>[^/]*)\.py")
 
 
 def scan(path: Path) -> Scan:
@@ -116,9 +116,7 @@ class _Project:
                 self.own_packages.add(top)
         if own.intersection(FOLLOWED):  # a vendored Keras has whatever names it has
             source.references = [
-                (names, imported, line, reached)
-                for names, imported, line, reached in source.references
-                if names[0].partition(".")[0] not in own
+                each for each in source.references if each[0][0].partition(".")[0] not in own
             ]
 
     def _weights(self) -> dict[str, int]:
@@ -143,10 +141,16 @@ class _Project:
         voters = self._voters(files)
         votes: Counter[int] = Counter()
         for file in voters:
-            votes[file.series] += self.weights[file.file]
-            # A failed import stops the whole file, and another line may never run.
-            votes[file.importable | file.series] += self.weights[file.file] // 10
-        series = most_wanted(votes, tensorflow.every)
+            own = self.weights[file.file]
+            # A failed import stops the whole file, and a line under an `if` may never run.
+            votes[file.series] += own // 4
+            votes[file.usual | file.series] += own - own // 4
+            votes[file.importable | file.series] += own // 10
+        for source in self.sources:  # its own check also stops each file that imports it
+            for refusal in source.refusals:
+                users = (file for file, linked in self.links.items() if source.file in linked)
+                votes[refusal.allowed] += sum(map(self.weights.__getitem__, users))
+        series = most_wanted(+votes, tensorflow.every)
         outvoted = [file.file for file in files if series & ~file.series]
         fitting = [file for file in files if not series & ~file.series]
         needs = [need for file in fitting for need in file.needs]
@@ -187,7 +191,7 @@ class _Project:
             # Its callers test the same flag before they use its half for TensorFlow 1.
             for_both = {source.file for source in self.sources if source.for_both}
             voters = [
-                replace(file, series=file.importable)
+                replace(file, series=file.importable, usual=file.importable)
                 if file.file in for_both and _generation(file.series) == "1"
                 else file
                 for file in voters
@@ -226,14 +230,18 @@ class _Project:
                 module = imported.module  # the name after `import` only told whose module it is
             optional = imported.optional or self.weights[file] < CORE or file in outvoted
             found[module, package].append((optional, imported.lazy, file, imported.line, imported))
-        needed = set[str]().union(*self.links.values())
-        needed |= {source.file for source in self.sources if _MAIN_SCRIPT.search(source.file)}
+        scripts = [*filter(None, (_MAIN_SCRIPT.fullmatch(source.file) for source in self.sources))]
+        linked = {script[0] for script in scripts}.union(*self.links.values())
+        central = {script[0] for script in scripts if not script["variant"]}
+        central.update(*(v for file, v in self.links.items() if self.weights[file] == CORE))
         for (module, package), uses in sorted(found.items(), key=lambda item: item[0][0].lower()):
             optional, lazy, file, line, _ = min(uses)
             certain = (one for aside, *_, one in uses if not (aside or one.lazy or one.fallback))
             forms = {f"{one.module}:{one.name}".rstrip(":") for one in certain}
             users = {file for aside, inside, file, *_ in uses if not (aside or inside)}
-            stray = len(users) * OTHERS_FOR_A_STRAY < len(self.sources) and not users & needed
+            # No install could supply an unknown one, so it takes more to make the project need it.
+            needed, share = (linked, OTHERS_FOR_A_STRAY) if package else (central, 2)
+            stray = len(users) * share < len(self.sources) and not users & needed
             yield Import(module, package, optional, file, line, tuple(sorted(forms)), lazy, stray)
 
     def _pythons(self, outvoted: set[str]) -> Iterator[Use]:

@@ -14,8 +14,9 @@ from envsolve.errors import BadInput
 from envsolve.files import decode
 from envsolve.matrices.api import api_table
 from envsolve.matrices.import_names import standard_modules, telling_names
+from envsolve.model.versions import DOTTED
 from envsolve.project.scan import syntax
-from envsolve.project.scan.conditions import MAY_BE_A_CHECK, ONE_OR_TWO, Outcome, outcome
+from envsolve.project.scan.conditions import MAY_BE_A_CHECK, ONE_OR_TWO, Outcome, inlined, outcome
 
 FOLLOWED = ("tensorflow", "keras")
 LIMITS = {".py": 2 * 2**20, ".ipynb": 32 * 2**20}  # bytes; a notebook holds its pictures
@@ -44,9 +45,10 @@ class Imported(NamedTuple):
     star: bool
 
 
-# Names of which one must exist, the module if it is an import statement, the line, and the series
-# on which that runs with no guard. A class would take longer to make and to pickle than to find.
-Reference = tuple[tuple[str, ...], str, int, int]
+# Names of which one must exist, the module if it is an import statement, the line, the series on
+# which that runs with no guard, and whether it is under an `if`. A class would take longer to make
+# and to pickle than to find.
+Reference = tuple[tuple[str, ...], str, int, int, bool]
 
 
 class Refusal(NamedTuple):
@@ -113,6 +115,7 @@ class _Reader:
         self.every = api_table("tensorflow").every
         self.undecided = Outcome(self.every, self.every)
         self.top = _Place(source.aliases, self.every)  # a notebook's cells share it
+        self.values: dict[str, ast.expr] = {}  # of variables that may hold a version
         self.functions: list[tuple[ast.FunctionDef | ast.AsyncFunctionDef, _Place]] = []
 
     def read(self, cell: syntax.Cell) -> None:
@@ -126,6 +129,7 @@ class _Reader:
             walrus = (n.lineno for n in ast.walk(parsed.tree) if isinstance(n, ast.NamedExpr))
             self.source.pythons += [(self.line_of(line), ">=3.8") for line in walrus]
         self.text_lines = cell.text.split("\n")
+        self.checks_version = "__version__" in cell.text
         self.watched: set[str] = set()
         self.lines = [sys.maxsize]  # those with an alias, and an end for the search
         self.unwatched = set(self.top.aliases)
@@ -201,7 +205,7 @@ class _Reader:
             followed = module.partition(".")[0] in FOLLOWED
             if followed:
                 whole = f"{module}.{name}" if name else module
-                self.source.references.append(((whole,), module, line, place.reached))
+                self.source.references.append(((whole,), module, line, place.reached, False))
                 self.bind(bound, (full,), place)
             elif bound:
                 self.bind(bound, self.given.get(name, ()), place)
@@ -223,6 +227,8 @@ class _Reader:
             self.unwatched |= {name} - self.watched
 
     def assign(self, node: ast.Assign, place: _Place) -> None:
+        if self.checks_version and not place.lazy and type(node.targets[0]) is ast.Name:
+            self.note_value(node.targets[0].id, node.value)
         if not place.aliases:
             return
         self.expression(node.value, place)
@@ -235,6 +241,13 @@ class _Reader:
                 self.source.patched += patched
             else:
                 _unbind([target], place)
+
+    def note_value(self, name: str, value: ast.expr) -> None:
+        text = " ".join(self.text_lines[value.lineno - 1 : value.end_lineno])
+        is_number = isinstance(value, ast.Constant) and DOTTED.fullmatch(str(value.value))
+        self.values.pop(name, None)
+        if is_number or "__version__" in text:
+            self.values[name] = value
 
     def branches(self, node: ast.If, place: _Place) -> _Place:
         """Gives the place of the statements that follow."""
@@ -253,7 +266,8 @@ class _Reader:
         return place._replace(reached=place.reached & false) if returns else place
 
     def refuse(self, test: ast.expr, allowed: int, place: _Place) -> None:
-        if allowed not in (0, self.every) and place.reached == self.every and not place.branch:
+        is_sure = not (place.branch and place.lazy)  # at the top, a branch is for this backend
+        if allowed not in (0, self.every) and place.reached == self.every and is_sure:
             line = self.line_of(test.lineno)
             self.source.refusals.append(Refusal(ast.unparse(test), line, allowed))
 
@@ -308,8 +322,8 @@ class _Reader:
                 if type(owner) is not ast.Name:
                     waiting.append(owner)
                 elif owner.id in aliases:
-                    names = _below(aliases[owner.id], tail)
-                    self.source.references.append((names, "", self.line_of(node.lineno), reached))
+                    names, line = _below(aliases[owner.id], tail), self.line_of(node.lineno)
+                    self.source.references.append((names, "", line, reached, place.optional))
             elif kind is ast.keyword:
                 waiting.append(node.value)
             elif kind is list:
@@ -334,9 +348,9 @@ class _Reader:
 
     def outcome(self, test: ast.expr, place: _Place) -> Outcome:
         text = " ".join(self.text_lines[test.lineno - 1 : test.end_lineno]).lower()
-        if MAY_BE_A_CHECK.search(text):
+        if MAY_BE_A_CHECK.search(text) or any(name.lower() in text for name in self.values):
             self.source.for_both |= isinstance(test, ast.Name) and bool(ONE_OR_TWO.search(text))
-            return outcome(test, lambda node: _resolve(node, place.aliases))
+            return outcome(inlined(test, self.values), lambda node: _resolve(node, place.aliases))
         return self.undecided
 
 
