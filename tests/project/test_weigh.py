@@ -225,3 +225,9 @@ def test_an_old_notebook_does_not_choose_among_what_ci_tests(cli, tested, tf):
     write({"a.py": "import tensorflow"})
     plan = cli(f"plan --from . --as-of 2024-01-01 {CPU} --json").json
     assert plan["tensorflow"]["version"].startswith(f"{tf}.")
+
+
+@pytest.mark.parametrize(("script", "tf"), [("import net", "2.4.0"), ("", "2.4")])
+def test_a_short_pin_is_exact_where_the_package_that_has_it_is_installed(script, tf):
+    files = {"setup.py": "setup(install_requires=['tensorflow==2.4'])", "net/__init__.py": ""}
+    assert read({**files, "tools/a.py": script}).request.tf == tf

@@ -131,6 +131,8 @@ def weigh(
 
     stacks = Stacks.of(flags, target.platform)
     tensorflows = _for_platform([c for c in claims if role_of(c) in TENSORFLOW], target)
+    if own := _own_package(claims, code, root, dropped, named=bool(own_names)):
+        tensorflows = list(map(_as_pip_reads, tensorflows))
     if not tensorflows and code and not code.uses_tensorflow:
         warnings.append("nothing in the project names TensorFlow or imports it")
     stack_claims = [*tensorflows, *(claim for claim in claims if role_of(claim) == "python")]
@@ -149,7 +151,7 @@ def weigh(
         identity(Claim(_name(text), "", Place(path), text)) for text in flags.pypi + flags.conda
     }
     package_claims.settle(_with_imports(others, code, choice, root), typed, packages)
-    if own := _own_package(claims, code, root, dropped, named=bool(own_names)):
+    if own:
         packages.pypi.append(package_claims.requirement(own))
         packages.evidence.append(Evidence("Packages", packages.pypi[-1], own.place))
 
@@ -221,6 +223,13 @@ def _for_platform(claims: list[Claim], target: Target) -> list[Claim]:
     if any(claim.rank <= Rank.DECLARED for claim in ours):
         return ours
     return [claim if claim in ours else replace(claim, marker="") for claim in claims]
+
+
+def _as_pip_reads(claim: Claim) -> Claim:
+    """`==2.4` stands for the series, but a package that requires it installs only beside 2.4.0."""
+    is_short = claim.manager == "pypi" and re.fullmatch(r"==[0-9]+\.[0-9]+", claim.version)
+    is_own = claim.rank <= Rank.DECLARED
+    return replace(claim, version=f"{claim.version}.0") if is_short and is_own else claim
 
 
 def _narrow(

@@ -50,7 +50,7 @@ def _choices(mention: re.Match[str], place: Place) -> list[Claim]:
             *head, last = high.split(".")
             new = replace(new, version=f">={low},<{'.'.join([*head, str(int(last) + 1)])}")
         claims.append(new)
-    text = " ".join(mention.string[mention.start() : end].split())
+    text = " ".join(mention.string[mention.start() : end].replace("(", " ").split())
     claims = [replace(claim, text=text) for claim in claims]
     return claims if claims[0].key.startswith(("tensorflow", "python")) else claims[-1:]
 
