@@ -135,3 +135,12 @@ def test_init_writes_the_pins_that_lock(world):
     assert world.cli(f"init {FLAGS}").status == 0
     assert '"numpy==1.19.5"' in Path("envsolve.toml").read_text()
     assert versions(world.lock())["numpy"] == "1.19.5"
+
+
+def test_an_imported_sdist_stays_though_later_releases_have_wheels_for_other_pythons(world):
+    world.mirror.sdist("pysam", "1.0")
+    world.mirror.wheel("pysam", "2.0", tag="cp312-cp312-manylinux2014_x86_64", uploaded=LATE)
+    world.mirror.wheel("numpy", "1.15.0")
+    write({"train.py": "import pysam, tensorflow"})
+    assert versions(locked(world, "pysam==1.0\nnumpy==1.15.0"))["pysam"] == "1.0"
+    assert "leaving it out" not in world.result.err

@@ -337,6 +337,12 @@ class _Search:
         for was, now in pinned:
             if self.pins[was] != now and not now.conda and (named := by_name(now.text)):
                 self._move_closer(was, named, takes)
+        # With no pin and no date, a later release's wheels hide an sdist that would have built.
+        for was, now in wanted.items():
+            if not self.pins[was].text and name_of(now.text) in self.request.needed:
+                pins = self.pins | {was: now}
+                if self.trials.locked_versions(self._request(pins, fixed=True)) is not None:
+                    self.pins = pins
         return True
 
     def _move_closer(self, was: Pin, wanted: Requirement, takes: Takes) -> None:
