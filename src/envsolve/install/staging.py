@@ -33,6 +33,12 @@ DOWNLOADS = 8
 _BUILD_HINT = "ask for a release that has a wheel, or take it from conda: --with-conda"
 
 
+class BuildFailed(OperationFailed):
+    """Of an sdist from the index, in whose place another release might do."""
+
+    package: PypiPackage
+
+
 def needs_building(package: Package) -> bool:
     return isinstance(package, PypiPackage) and not package.filename.endswith(".whl")
 
@@ -181,10 +187,7 @@ class Staging:
         assert self.layout
         site, downloader = self.folder / self.layout.site, Downloader(network, stop=self._pool.stop)
         builder = Builder(self.python, site, self._scratch, downloader, reporter)
-        with (
-            self._installs,
-            _failing_as(f"cannot build {package.name} {package.version}", [_BUILD_HINT]),
-        ):
+        with self._installs, _failing_as(f"cannot build {package.name} {package.version}", package):
             self._entries[package].create(partial(builder.install, package), self._pool.stop.pause)
         self._cached.add(package)
         return None
@@ -202,8 +205,8 @@ class Staging:
             if wheel and compiler:
                 compiler.stamp(folder)
 
-        verb, hints = ("build", [_BUILD_HINT]) if built else ("install", [])
-        with self._installs, _failing_as(f"cannot {verb} {package.filename}", hints):
+        message = f"cannot {'build' if built else 'install'} {package.filename}"
+        with self._installs, _failing_as(message, package if built else None):
             self._pool.stop.pause()
             self._entries[package].create(install, self._pool.stop.pause)
         self._cached.add(package)
@@ -273,9 +276,15 @@ class Staging:
 
 
 @contextmanager
-def _failing_as(message: str, hints: Sequence[str] = ()) -> Iterator[None]:
+def _failing_as(message: str, built: PypiPackage | None = None) -> Iterator[None]:
     try:
         yield
     except (OperationFailed, OSError) as error:
         causes = [str(error), *getattr(error, "causes", ())]
+        hints = [_BUILD_HINT] * bool(built)
+        # A fault of the network or the disk is no reason for another release.
+        if built and not built.origin and type(error) is OperationFailed:
+            failure = BuildFailed(message, causes=causes, hints=hints)
+            failure.package = built
+            raise failure from None
         raise OperationFailed(message, causes=causes, hints=hints) from None

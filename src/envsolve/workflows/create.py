@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from envsolve.errors import BadInput, MissingFile
 from envsolve.install import environments, transaction
 from envsolve.install.layout import python_of
-from envsolve.lock.freshness import stale_because
+from envsolve.lock.freshness import digest, stale_because
 from envsolve.lock.select import target_for
 from envsolve.lock.team import Member
 from envsolve.model.build import BuildOptions
@@ -136,6 +136,9 @@ def _install(
     prefix = order.prefix_for(target.plan)
     transaction.preflight(prefix, order.force)
     show(target)
+    if order.reading and order.request != order.reading.request:  # so that it counts as current
+        asked = digest(order.reading.request)
+        lock = replace(lock, request=replace(lock.request, loosened_from=asked))
     lock, target = built(order, lock, target, reporter)
     verification = None
 

@@ -18,6 +18,10 @@ _MOST_NAMES = 5
 _OWN_CODE = "envsolve-project.pth"
 
 
+class ImportsFailed(CheckFailed):
+    problems: dict[str, str]  # of each module that the project cannot do without
+
+
 def link_own_code(prefix: Path, target: Target, reading: Reading, reporter: Reporter) -> None:
     """What an editable install does, for a project that has no setup.py or one that fails."""
     layout = layout_of(target.conda)
@@ -37,7 +41,7 @@ def check_imports(
     lacking = {use.name: use for use in blockers if use.file not in code.outvoted}
     with reporter.task("Importing what the project imports"):
         failed = failed_imports(prefix, ["tensorflow", *uses, *lacking])
-    causes, hints = [], []
+    causes, hints, problems = [], [], {}
     for each in reading.imports:
         if name := next((m for m in each.modules if m in failed), None):
             cause = f"{each.file}:{each.line}: {name.replace(':', '.')}: {failed[name]}"
@@ -47,6 +51,7 @@ def check_imports(
             else:
                 causes.append(cause)
                 hints.append(remedy)
+                problems[each.module] = failed[name]
     missing = [use for name, use in lacking.items() if name in failed]
     # Whoever names a TensorFlow that the code lacks names for is porting it.
     fatal = [] if reading.typed.tf else [use for use in blockers if _stops(use, failed, reading)]
@@ -60,7 +65,9 @@ def check_imports(
     for line in () if fatal else said:
         reporter.warn(line)
     if causes:
-        raise CheckFailed("the project's imports do not all work", causes=causes, hints=hints)
+        failure = ImportsFailed("the project's imports do not all work", causes=causes, hints=hints)
+        failure.problems = {} if fatal else problems
+        raise failure
     return tuple(
         each.module for each in reading.imports if each.modules and not failed.keys() & each.modules
     )

@@ -72,7 +72,12 @@ def command(
         order = Order(
             machine, request, lock, target, name, prefix, force, not no_verify, build, network
         )
-        made = create(replace(order, reading=reading), reporter, show)
+        if reading:
+            from envsolve.workflows.retry import create_from
+
+            made = create_from(replace(order, reading=reading), reporter, show)
+        else:
+            made = create(order, reporter, show)
     if as_json:
         print_json(made.to_json())
     else:

@@ -1,0 +1,88 @@
+"""`create --from`: when a package of the lock does not build or import, try another pin for it."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from envsolve.checks.doctor.log import diagnose
+from envsolve.checks.doctor.stacks import Wanted
+from envsolve.errors import BadInput, Conflict
+from envsolve.install.staging import BuildFailed
+from envsolve.lock.availability import Available
+from envsolve.lock.replacements import Replacement, older_releases, without_building
+from envsolve.lock.specs import name_of
+from envsolve.lock.systems import hosts_to_try
+from envsolve.matrices.import_names import modules_of, packages_of
+from envsolve.model.lock import PypiPackage, Target
+from envsolve.model.progress import Reporter
+from envsolve.model.request import TENSORFLOWS
+from envsolve.workflows.create import Environment, Order, create
+from envsolve.workflows.project_imports import ImportsFailed
+
+MOST_TRIES = 4
+_LACKING = re.compile(r"(?:No module named|cannot import name .*? from|module) '([\w.]+)'")
+_OF_A_NAME = ("ImportError", "ModuleNotFoundError", "AttributeError")
+
+
+def create_from(order: Order, reporter: Reporter, show: Callable[[Target], None]) -> Environment:
+    """If no replacement helps, the first failure is raised: the later ones follow from guesses."""
+    targets: list[Target] = []
+    tried: list[Replacement] = []
+    first = None
+
+    def showing(target: Target) -> None:
+        if not targets or target.plan != targets[-1].plan:
+            show(target)
+        targets.append(target)
+
+    while True:
+        try:
+            return create(order, reporter, showing)
+        except (BadInput, Conflict):
+            if not first:
+                raise
+            break
+        except (BuildFailed, ImportsFailed) as failure:
+            first = first or failure
+            options = _options(failure, targets[-1], order) if len(tried) < MOST_TRIES else ()
+            usable = (o for o in options if o[1] not in tried and o[1].is_allowed(order.request))
+            if not (option := next(usable, None)):
+                break
+        reporter.warn("{}: {}".format(*option))
+        tried.append(option[1])
+        order = replace(order, request=option[1].applied_to(order.request))
+    first.causes += [f"{each} did not help" for each in tried]
+    raise first
+
+
+def _options(
+    failure: BuildFailed | ImportsFailed, target: Target, order: Order
+) -> Iterator[tuple[str, Replacement]]:
+    """Each with the fault that it answers."""
+    assert order.reading
+    available = Available(hosts_to_try(target.plan.host, order.machine)[-1:], order.network)
+    if isinstance(failure, BuildFailed):
+        package, imports = failure.package, order.reading.imports
+        needed = any(each.module in modules_of(package.name) for each in imports if not each.stray)
+        for each in without_building(package, target, available, needed=needed):
+            yield f"{package.name} {package.version} does not build here", each
+        return
+    for module, problem in failure.problems.items():
+        fault = f"import {module} fails with {problem.partition('. ')[0]}"
+        for finding in diagnose([problem], order.machine, Wanted()):
+            for text in finding.requirements:
+                yield fault, Replacement(name_of(text), text)
+        if not problem.startswith(_OF_A_NAME):
+            continue
+        lacking = found[1] if (found := _LACKING.search(problem)) else module
+        if changed := _installed(lacking, target):
+            user = _installed(module, target)
+            for each in older_releases(changed, user, order.request, available):
+                yield fault, each
+        elif lacking != module:  # a dependency that its user does not declare
+            for name in {*packages_of(lacking)[:1]} - {*TENSORFLOWS}:
+                yield fault, Replacement(name, name)
+
+
+def _installed(module: str, target: Target) -> PypiPackage | None:
+    return next((p for p in target.pypi if p.name in packages_of(module) and not p.origin), None)

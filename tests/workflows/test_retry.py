@@ -1,0 +1,133 @@
+"""`create --from` with the real engines, where a package locks and then fails."""
+
+import sys
+
+import pytest
+
+from envsolve.checks.verify import Verification
+from envsolve.install import environments
+from envsolve.workflows import create
+from tests.support.old_projects import write
+
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux" or sys.version_info[:2] > (3, 13),
+    reason="the stand-in is a Linux wheel for Python 3.13 or older",
+)
+PYTHON = "{}.{}".format(*sys.version_info)
+CREATE = f"create --from . -n net --python {PYTHON} --cpu haswell --gpu none"
+FAILS = "raise SystemExit('sql.h: No such file')"
+
+
+@pytest.fixture(autouse=True)
+def packages(mirror, monkeypatch):
+    """Its TensorFlow is an empty module, which cannot train."""
+    mirror.python()
+    for tool in ("pip", "setuptools", "wheel"):
+        mirror.conda(tool, "70.0", noarch="generic")
+    mirror.wheel("tensorflow-cpu", "2.20.0", {"tensorflow/__init__.py": ""})
+    trained = Verification(PYTHON, "2.20.0", "CPU:0", ("load",))
+    monkeypatch.setattr(create, "verified", lambda *_: trained)
+
+
+def project(requirements, code=""):
+    files = {"train.py": f"import tensorflow\n{code}"}
+    write({"requirements.txt": f"tensorflow-cpu==2.20.0\n{requirements}", **files})
+
+
+def installed():
+    target = environments.installed(environments.prefix_for("net", None))[1]
+    return {package.name: package.version for package in (*target.pypi, *target.conda)}
+
+
+def test_a_release_that_does_not_build_gives_way_to_the_next_with_a_wheel(cli, mirror):
+    mirror.sdist("pyodbc", "1.0", before_build=FAILS)
+    for version in ("0.9", "1.1", "1.2"):
+        mirror.wheel("pyodbc", version, uploaded="2021-01-01")
+    project("pyodbc==1.0", "import pyodbc")
+    result = cli(f"{CREATE} --as-of 2020-06-01")
+    assert result.status == 0, result.err
+    assert "pyodbc 1.0 does not build here: trying pyodbc==1.1" in result.err
+    assert installed()["pyodbc"] == "1.1"
+    assert cli(f"{CREATE} --as-of 2020-06-01 --json").json["changed"] is False
+
+
+def test_conda_forge_has_the_release_that_does_not_build(cli, mirror):
+    mirror.sdist("pyodbc", "1.0", before_build=FAILS)
+    mirror.conda("pyodbc", "1.0", {"site-packages/pyodbc.py": ""}, noarch="python")
+    project("pyodbc==1.0", "import pyodbc")
+    result = cli(CREATE)
+    assert result.status == 0, result.err
+    assert "trying pyodbc==1.0 from conda-forge" in result.err
+
+
+def test_what_does_not_build_is_left_out_only_if_the_code_does_without_it(cli, mirror):
+    mirror.sdist("pyodbc", "1.0", before_build=FAILS)
+    project("pyodbc==1.0", "import pyodbc")
+    result = cli(CREATE)
+    assert result.status == 4 and "sql.h" in result.err
+    project("pyodbc==1.0")
+    assert cli(f"{CREATE} --with pyodbc==1.0").status == 4
+    assert "leaving pyodbc out" in cli(CREATE).err
+    assert "pyodbc" not in installed()
+
+
+def flask(mirror):
+    mirror.wheel(
+        "flask", "1.0", {"flask.py": "from markupsafe import soft"}, requires=["markupsafe"]
+    )
+    mirror.wheel("markupsafe", "1.0", {"markupsafe.py": "soft = 1"}, uploaded="2019-01-01")
+    mirror.wheel("markupsafe", "1.5", {"markupsafe.py": "soft = 1"}, uploaded="2019-12-01")
+    mirror.wheel("markupsafe", "2.0", {"markupsafe.py": ""}, uploaded="2022-01-01")
+
+
+def test_a_dependency_that_dropped_a_name_goes_back_to_its_users_time(cli, mirror):
+    flask(mirror)
+    project("flask==1.0", "import flask")
+    result = cli(CREATE)
+    assert result.status == 0, result.err
+    assert (installed()["flask"], installed()["markupsafe"]) == ("1.0", "1.5")
+    assert "imports work: flask" in result.out
+
+
+@pytest.mark.parametrize(("pin", "flag"), [("markupsafe==2.0", ""), ("", "--with markupsafe")])
+def test_but_not_one_that_was_pinned_or_typed(cli, mirror, pin, flag):
+    flask(mirror)
+    project(f"flask==1.0\n{pin}", "import flask")
+    result = cli(f"{CREATE} {flag}")
+    assert result.status == 1 and "trying" not in result.err
+
+
+def test_an_unpinned_package_goes_back_until_it_has_what_the_code_imports(cli, mirror):
+    for version, day, text in [
+        ("1.0", "2017", "imread = 1"),
+        ("1.3", "2020", ""),
+        ("1.9", "2022", ""),
+    ]:
+        mirror.wheel("scipy", version, {"scipy.py": text}, uploaded=f"{day}-06-01")
+    project("scipy", "from scipy import imread")
+    assert cli(CREATE).status == 0
+    assert installed()["scipy"] == "1.0"
+
+
+def test_the_doctors_cure_and_an_undeclared_dependency(cli, mirror):
+    code = "import six, google.protobuf as p\n"
+    code += "if p.new: raise TypeError('Descriptors cannot be created directly.')"
+    mirror.wheel("onnx", "1.0", {"onnx.py": code}, requires=["protobuf"])
+    mirror.wheel("protobuf", "3.20.3", {"google/protobuf.py": "new = False"})
+    mirror.wheel("protobuf", "4.21.0", {"google/protobuf.py": "new = True"})
+    mirror.wheel("six", "1.16.0")
+    project("onnx==1.0", "import onnx")
+    result = cli(CREATE)
+    assert result.status == 0, result.err
+    assert (installed()["protobuf"], installed()["six"]) == ("3.20.3", "1.16.0")
+
+
+def test_where_nothing_helps_the_first_failure_is_reported_and_nothing_is_left(cli, mirror):
+    mirror.wheel("scipy", "1.0", {"scipy.py": "raise ImportError('older')"}, uploaded="2019-01-01")
+    mirror.wheel("scipy", "1.9", {"scipy.py": ""}, uploaded="2022-01-01")
+    project("scipy", "from scipy import never")
+    result = cli(CREATE)
+    error = result.err.partition("error:")[2]
+    assert result.status == 1
+    assert "cannot import name 'never'" in error and "trying scipy<=1.0 did not help" in error
+    assert not environments.prefix_for("net", None).exists()
