@@ -77,8 +77,15 @@ def test_any_text_is_releases_or_a_clear_error(text):
         ("--tf '>=1.13,<2' --as-of 2019-03-04", "the newest patch of 1.13 as of 2019-03-04"),
         ("--as-of 2019-03-04", "1.13 is the newest series as of 2019-03-04 that suits"),
         ("--as-of 2019-03-04 --gpu 8.6", "2.4 is the first series after 2019-03-04 that suits"),
+        ("--tf '>=2.3,<=2.4.0' --as-of 2022-01-01", "the only patch of 2.4 that is allowed"),
         ("--tf 2.4.1 --as-of 2022-01-01", "the release that was asked for"),
     ],
 )
 def test_a_reason_names_the_date_that_chose_the_release(cli, flags, reason):
     assert reason in " ".join(cli(f"plan --json --platform linux-64 {flags}").json["reasons"])
+
+
+def test_a_series_after_the_date_is_not_said_to_misfit(cli):
+    plan = cli("plan --json --platform linux-64 --gpu none --python 3.7 --as-of 2022-04-05").json
+    assert plan["tensorflow"]["version"] == "2.8.0"
+    assert not [reason for reason in plan["reasons"] if "does not fit" in reason]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from envsolve.model.plan import Plan, Reason
 from envsolve.model.versions import dotted
@@ -22,7 +23,8 @@ def advised(plan: Plan, search: Search) -> Plan:
 
 
 def _newer_series(plan: Plan, search: Search, start: Trial) -> Iterator[str]:
-    newer = [series for series in search.series if dotted(series) > dotted(plan.series)]
+    preferred = takewhile(plan.series.__ne__, search.series)  # those after the date come last
+    newer = [series for series in preferred if dotted(series) > dotted(plan.series)]
     for series in newer:
         request = replace(start.request, tf=series, keep_driver=False)
         if solution := start.asking("", request).solution():
