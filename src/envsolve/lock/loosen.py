@@ -12,15 +12,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
-from envsolve.lock.availability import Available, by_name, conda_name, is_python_package
+from envsolve.lock.availability import Available, by_name, is_python_package
 from envsolve.lock.freshness import as_locked, digest
 from envsolve.lock.later_tensorflow import first_that_solves
+from envsolve.lock.old_pins import Pin, aim_of, on_conda, on_pypi, pinned_at, unpinned, written_name
 from envsolve.lock.select import stack_of
 from envsolve.lock.specs import name_of
 from envsolve.lock.systems import hosts_to_try
@@ -34,7 +34,7 @@ from envsolve.model.machine import Machine
 from envsolve.model.plan import Plan
 from envsolve.model.progress import Reporter
 from envsolve.model.request import Request
-from envsolve.model.versions import pip_range, series_of
+from envsolve.model.versions import series_of
 from envsolve.resolve import planner
 from envsolve.resolve.inherited import plannable
 from envsolve.resolve.wanted import parse
@@ -44,12 +44,6 @@ if TYPE_CHECKING:
 
 _LONG_AGO = timedelta(days=365)
 _PYTHONS_TO_TRY = 2
-
-
-class Pin(NamedTuple):
-    text: str  # empty: left out
-    conda: bool
-    why: str = ""  # it differs from the file's
 
 
 Pins = dict[Pin, Pin]  # what each inherited one is now, those that matter most first
@@ -104,7 +98,7 @@ def _report(pins: Pins, reporter: Reporter) -> None:
     moved: dict[tuple[str, bool], list[str]] = {}
     for was, now in pins.items():
         source = f" from {'conda-forge' if now.conda else 'PyPI'}" * (now.conda != was.conda)
-        if now.why and source and now.text == _on_pypi(was.text):
+        if now.why and source and now.text == on_pypi(was.text):
             moved.setdefault((now.why, now.conda), []).append(now.text)
         elif now.why:
             change = f"using {now.text}{source}" if now.text else "leaving it out"
@@ -133,7 +127,7 @@ class _Search:
 
     def _requirements(self) -> list[Requirement]:
         """A pin under a marker may be for another machine, so only a solve can judge it."""
-        found = (by_name(_on_pypi(pin.text) if pin.conda else pin.text) for pin in self.pins)
+        found = (by_name(on_pypi(pin.text) if pin.conda else pin.text) for pin in self.pins)
         return [wanted for wanted in found if wanted and not wanted.marker]
 
     def choose_python(self, machine: Machine, reporter: Reporter) -> None:
@@ -160,7 +154,9 @@ class _Search:
         """Give each pin a source that has it, and see whether they then go together."""
         specs = [pin.text for pin in self.pins if pin.conda]
         unmet = (w for w in self._requirements() if not self.available.meets(w, self.plan.python))
-        self.available.search([*specs, *map(_name_in, specs), *filter(None, map(_on_conda, unmet))])
+        self.available.search(
+            [*specs, *map(written_name, specs), *filter(None, map(on_conda, unmet))]
+        )
         self.pins = {pin: self._placed(pin) for pin in self.pins}
         # conda's pandas brings conda's numpy, so one pin cannot leave the channel alone.
         if any(was.conda and not now.conda and "=" in was.text for was, now in self.pins.items()):
@@ -242,7 +238,7 @@ class _Search:
             why = f"has no build for Python {python} on {self.plan.host.platform}"
         else:
             why = "is not on the index"
-        spec = _on_conda(wanted)
+        spec = on_conda(wanted)
         if spec and any(map(is_python_package, self.available.conda(spec, python))):
             return Pin(spec, True, why)
         return Pin(self._nearest(wanted), False, why)
@@ -251,9 +247,7 @@ class _Search:
         # Only PyPI's packages can be had as of a date, and today's pandas is not the project's.
         is_old = self.request.as_of and date.today() - self.request.as_of > _LONG_AGO
         wanted = (
-            by_name(_on_pypi(pin.text))
-            if is_old and "=" not in pin.text.replace(">=", "")
-            else None
+            by_name(on_pypi(pin.text)) if is_old and "=" not in pin.text.replace(">=", "") else None
         )
         if wanted and self.available.has_wheel(wanted, self.plan.python):
             moved = self._off_conda(pin, "has no version, and conda-forge cannot be held to a date")
@@ -264,17 +258,17 @@ class _Search:
         why = f"is not on conda-forge for Python {self.plan.python}"
         if (moved := self._off_conda(pin, why)) != pin:
             return moved
-        name = _name_in(pin.text)
+        name = written_name(pin.text)
         if self.available.conda(name):
             return Pin(name, True, "is not on conda-forge")
         return pin if self.request.channels else Pin("", True, "is not on conda-forge or the index")
 
     def _off_conda(self, pin: Pin, why: str) -> Pin:
         """PyPI's ffmpeg and graphviz are not conda's programs of those names."""
-        wanted = by_name(_on_pypi(pin.text)) if pin.conda and pin.text else None
+        wanted = by_name(on_pypi(pin.text)) if pin.conda and pin.text else None
         if not wanted:
             return pin
-        if builds := self.available.conda(_name_in(pin.text)):
+        if builds := self.available.conda(written_name(pin.text)):
             same = any(map(is_python_package, builds)) or name_of(pin.text) in pypi_names()
         else:
             same = bool(self.available.matching(wanted))
@@ -287,9 +281,9 @@ class _Search:
         usable = self.available.usable(wanted.name, self.plan.python)
         if not usable:
             return ""
-        aim = Version(_aim(wanted.specifier).public)
+        aim = Version(aim_of(wanted.specifier).public)
         near = [version for version in usable if version.release[:2] == aim.release[:2]] or usable
-        return _pinned(wanted, next((version for version in near if version >= aim), near[-1]))
+        return pinned_at(wanted, next((version for version in near if version >= aim), near[-1]))
 
     def _request(self, pins: Pins, *, fixed: bool = False) -> Request:
         """With the TensorFlow and Python `fixed`, a failure takes one solve, and not one a plan."""
@@ -322,7 +316,7 @@ class _Search:
             return found is not None
 
         wanted = {was: now for was, now in self.pins.items() if now.text}
-        free = [(was, _unpinned(now)) for was, now in wanted.items()]
+        free = [(was, unpinned(now)) for was, now in wanted.items()]
         if takes([]):
             return True
         if not takes(free):
@@ -349,14 +343,14 @@ class _Search:
         """Bisect the releases between the pin and the one that the solver chose without it."""
         if not (chosen := self.versions.get(name_of(wanted.name))):
             return
-        works, aim = Version(chosen), _aim(wanted.specifier)
+        works, aim = Version(chosen), aim_of(wanted.specifier)
         low, high = sorted((works, aim))
         usable = self.available.usable(wanted.name, self.plan.python)
         between = [v for v in usable if low <= v <= high and not wanted.specifier.contains(v, True)]
         between.sort(reverse=works < aim)
         while between:
             middle = (len(between) - 1) // 2
-            pin = self.pins[was]._replace(text=_pinned(wanted, between[middle]))
+            pin = self.pins[was]._replace(text=pinned_at(wanted, between[middle]))
             between = between[:middle] if takes([(was, pin)]) else between[middle + 1 :]
 
 
@@ -367,43 +361,3 @@ def _take_most(changes: list[tuple[Pin, Pin]], takes: Takes, *, failed: bool = F
     if half := len(changes) // 2:
         _take_most(changes[half:], takes, failed=_take_most(changes[:half], takes))
     return False
-
-
-def _name_in(spec: str) -> str:
-    """As it is written: to conda, `_` and `-` differ."""
-    return spec[: len(name_of(spec))]
-
-
-def _on_conda(wanted: Requirement) -> str | None:
-    spec = conda_name(wanted.name) + str(wanted.specifier)
-    return None if wanted.extras or any(sign in spec for sign in ("+", "~", "===")) else spec
-
-
-def _on_pypi(spec: str) -> str:
-    name = name_of(spec)
-    return pypi_names().get(name, (name,))[0] + (pip_range(spec[len(name) :]) or "")
-
-
-def _aim(allowed: Iterable[object]) -> Version:
-    """The version that a range is about."""
-    versions = [Version("0")]
-    for bound in allowed:
-        try:
-            versions.append(Version(str(bound).lstrip("<>=!~").removesuffix(".*")))
-        except InvalidVersion:
-            continue
-    return max(versions)
-
-
-def _pinned(wanted: Requirement, version: Version | None) -> str:
-    changed = Requirement(str(wanted))
-    changed.specifier = SpecifierSet(f"=={version}" if version else "")
-    return str(changed)
-
-
-def _unpinned(pin: Pin) -> Pin:
-    wanted = None if pin.conda else by_name(pin.text)
-    name = _name_in(pin.text) if pin.conda else pin.text
-    text = _pinned(wanted, None) if wanted else name
-    why = "conflicts with TensorFlow or the project's other pins"
-    return pin if text == pin.text else Pin(text, pin.conda, why)

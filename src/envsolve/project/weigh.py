@@ -6,7 +6,7 @@ its date. A weaker claim narrows a stronger one, and never overrides it.
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import groupby
@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 
 from envsolve.credentials import redact
 from envsolve.errors import BadInput
-from envsolve.matrices.import_names import modules_of
 from envsolve.matrices.tables import load
 from envsolve.model.lock import normalised
 from envsolve.model.request import Request
@@ -23,6 +22,14 @@ from envsolve.model.versions import series_of
 from envsolve.project import gather, last_changed, package_claims, ranges
 from envsolve.project.adopt import TENSORFLOW, kept_channels, role_of
 from envsolve.project.claims import Claim, Evidence, Place, Rank, Skipped
+from envsolve.project.code_claims import (
+    claims_of_code,
+    code_warnings,
+    homes_of,
+    needed_imports,
+    own_package,
+    with_imports,
+)
 from envsolve.project.leeway import with_leeway
 from envsolve.project.package_claims import Packages, identity
 from envsolve.project.readers.lock_files import needed
@@ -126,12 +133,12 @@ def weigh(
     warnings = [warning for source in sources for warning in source.found.warnings]
     dropped = [skipped for source in choice.sources for skipped in source.found.skipped]
     own_names = {normalised(source.found.own_name) for source in sources} - {""}
-    claims = [*choice.claims, *(_code_claims(code, root) if code else ())]
+    claims = [*choice.claims, *(claims_of_code(code, root) if code else ())]
     claims.sort(key=lambda claim: claim.rank)
 
     stacks = Stacks.of(flags, target.platform)
     tensorflows = _for_platform([c for c in claims if role_of(c) in TENSORFLOW], target)
-    if own := _own_package(claims, code, root, dropped, named=bool(own_names)):
+    if own := own_package(claims, code, root, dropped, named=bool(own_names)):
         tensorflows = list(map(_as_pip_reads, tensorflows))
     if not tensorflows and code and not code.uses_tensorflow:
         warnings.append("nothing in the project names TensorFlow or imports it")
@@ -150,7 +157,7 @@ def weigh(
     typed = {
         identity(Claim(_name(text), "", Place(path), text)) for text in flags.pypi + flags.conda
     }
-    package_claims.settle(_with_imports(others, code, choice, root), typed, packages)
+    package_claims.settle(with_imports(others, code, choice, root), typed, packages)
     if own:
         packages.pypi.append(package_claims.requirement(own))
         packages.evidence.append(Evidence("Packages", packages.pypi[-1], own.place))
@@ -171,9 +178,9 @@ def weigh(
     warnings += [
         *stacks.warnings,
         *packages.warnings,
-        *(_code_warnings(code, {c.key for c in others}) if code else ()),
+        *(code_warnings(code, {c.key for c in others}) if code else ()),
     ]
-    imports = tuple(_needed_imports(code, choice)) if code else ()
+    imports = tuple(needed_imports(code, choice)) if code else ()
     return Reading(
         path,
         with_leeway(request, flags, code, imports, stacks),
@@ -185,7 +192,7 @@ def weigh(
         declared_python,
         code,
         imports,
-        tuple(_homes(code, root, files)) if code and code.own_packages else (),
+        tuple(homes_of(code, root, files)) if code and code.own_packages else (),
     )
 
 
@@ -193,26 +200,6 @@ def _name(text: str) -> str:
     from envsolve.lock.specs import name_of
 
     return name_of(text)
-
-
-def _code_claims(code: "Scan", root: Path) -> Iterator[Claim]:
-    if code.tensorflow and code.bounds:
-        use, names = code.bounds[0], " and ".join(each.name for each in code.bounds[:2])
-        place = Place(root / use.file, use.line)
-        yield Claim(
-            "tensorflow",
-            code.tensorflow,
-            place,
-            f"the code's use of {names} ({code.tensorflow})",
-            rank=Rank.CODE,
-        )
-    for use in code.python_bounds:
-        place, text = Place(root / use.file, use.line), f"Python{use.series}, for {use.name}"
-        yield Claim("python", use.series, place, text, "conda", rank=Rank.CODE)
-    if code.keras and code.keras_bounds:
-        use = code.keras_bounds[0]
-        place, text = Place(root / use.file, use.line), f"the code's use of {use.name}"
-        yield Claim("keras", code.keras, place, text, constraint=True, rank=Rank.CODE)
 
 
 def _for_platform(claims: list[Claim], target: Target) -> list[Claim]:
@@ -304,66 +291,6 @@ def _asked(claims: list[Claim], choice: Choice, code: "Scan | None", stacks: Sta
     return [replace(claim, constraint=is_constraint(claim)) for claim in here]
 
 
-def _needed_imports(code: "Scan", choice: Choice) -> Iterator["Import"]:
-    """Not those that the project itself treats as optional, however they are imported."""
-    in_extras = {module: name for name in sorted(choice.optional) for module in modules_of(name)}
-    listed = {identity(c) for c in choice.claims if c.rank <= Rank.DECLARED and not c.constraint}
-    for each in (*code.imports, *code.unknown):
-        name = normalised(each.package or each.module)
-        extra = name if name in choice.optional else in_extras.get(each.module)
-        # A library keeps OpenCV among its tools, so that its users choose the build.
-        is_used = extra in choice.tools and not (each.stray or each.lazy)
-        if each.optional or (extra and not is_used):
-            continue
-        is_large = role_of(Claim(name, "", Place(Path()), "")) == "framework"
-        in_notebooks = each.stray and each.file.endswith(".ipynb")
-        is_aside = listed and (each.lazy or in_notebooks)
-        if is_large:  # a list that leaves it out means that the project runs without it
-            is_aside = listed or each.stray or each.lazy
-        if name in listed or not is_aside:
-            yield each
-
-
-def _with_imports(
-    claims: list[Claim], code: "Scan | None", choice: Choice, root: Path
-) -> list[Claim]:
-    """With the packages that the code imports and no list has."""
-    if not code:
-        return claims
-    provided = {m for claim in claims if not claim.constraint for m in modules_of(identity(claim))}
-    named = {m: claim.name for claim in reversed(claims) for m in modules_of(claim.key)}
-    more = [
-        Claim(name, "", Place(root / each.file, each.line), f"import {each.module}", rank=Rank.CODE)
-        for each in _needed_imports(code, choice)
-        if each.package and each.module not in provided
-        for name in [named.get(each.module, each.package)]
-    ]
-    return sorted([*claims, *package_claims.kept(more, [])], key=lambda claim: claim.rank)
-
-
-def _own_package(
-    claims: list[Claim], code: "Scan | None", root: Path, dropped: list[Skipped], *, named: bool
-) -> Claim | None:
-    asked = next((claim for claim in claims if claim.path == root and not claim.constraint), None)
-    # Many a pyproject.toml holds nothing but a formatter's settings.
-    scripts = (root / "setup.py", *[root / "pyproject.toml"] * named)
-    script = next(filter(os.path.isfile, scripts), None)
-    if asked and not script:
-        dropped.append(Skipped(asked.text, "the project has no setup.py or pyproject.toml"))
-    if not script or not (asked or (code and code.own_packages)):
-        return None
-    return Claim("", "", asked.place if asked else Place(script), "", path=root, editable=True)
-
-
-def _homes(code: "Scan", root: Path, files: Sequence[Path]) -> list[Path]:
-    near = [
-        root,
-        *(root / name for name in sorted({file.parts[len(root.parts)] for file in files})),
-    ]
-    homes = (next((f for f in near if (f / name).is_dir()), None) for name in code.own_packages)
-    return list(dict.fromkeys(filter(None, homes)))
-
-
 def _date(
     root: Path, choice: Choice, files: Sequence[Path], stacks: Stacks, flags: Request
 ) -> tuple[date, Evidence] | None:
@@ -390,14 +317,3 @@ def _date(
         return None
     text = f"{first}, when the first TensorFlow that fits came out"
     return first, Evidence("Date", text, Place(root))
-
-
-def _code_warnings(code: "Scan", named: set[str]) -> Iterator[str]:
-    yield from code.warnings
-    plain = {name.replace("-", "") for name in named}
-    for each in code.unknown:
-        if each.modules and normalised(each.module).replace("-", "") not in plain:
-            yield f"{each.file}:{each.line}: no package is known for `import {each.module}`"
-    if code.python2_only and code.python2:
-        file, line = code.python2[0]
-        yield f"{file}:{line}: this is Python 2 code, and envsolve installs Python 3: port it first"

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from envsolve.matrices.import_names import known_module
-from envsolve.project.scan.source import FOLLOWED, Imported
+from envsolve.project.scan.findings import Imported
+from envsolve.project.scan.source import FOLLOWED
 
 CORE, SIDE, RETIRED = 100, 40, 1  # a file's weight, where files disagree
 

@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 
 from envsolve.matrices.api import api_table
 from envsolve.matrices.releases import read_companions
-from envsolve.project.scan.source import Source
+from envsolve.project.scan.findings import Source
 
 _NESTED_COMPAT = re.compile(r"^tensorflow(\.compat\.v[12])+(?=\.compat\.v[12])")
 

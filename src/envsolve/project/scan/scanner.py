@@ -16,17 +16,11 @@ from packaging.specifiers import SpecifierSet
 from envsolve.errors import BadInput
 from envsolve.matrices.api import api_table
 from envsolve.matrices.import_names import known_module, package_of, standard_modules, telling_names
+from envsolve.project.scan.findings import Aliases, Imported, Source
 from envsolve.project.scan.layout import CORE, RETIRED, Layout, weight
 from envsolve.project.scan.needs import FileNeeds, Need, keras_for_series, most_wanted, needs_of
 from envsolve.project.scan.result import Import, Scan, Use, use_of
-from envsolve.project.scan.source import (
-    FOLLOWED,
-    Aliases,
-    Imported,
-    Source,
-    is_standard,
-    read_source,
-)
+from envsolve.project.scan.source import FOLLOWED, is_standard, read_source
 from envsolve.project.scan.walk import SOURCES, Walk
 
 FILES_A_PROCESS = 150  # fewer are read sooner than another process starts

@@ -5,7 +5,6 @@ import os
 import sys
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from envsolve.matrices.import_names import standard_modules, telling_names
 from envsolve.model.versions import DOTTED
 from envsolve.project.scan import syntax
 from envsolve.project.scan.conditions import MAY_BE_A_CHECK, ONE_OR_TWO, Outcome, inlined, outcome
+from envsolve.project.scan.findings import Aliases, Imported, Refusal, Source
 
 FOLLOWED = ("tensorflow", "keras")
 LIMITS = {".py": 2 * 2**20, ".ipynb": 32 * 2**20}  # bytes; a notebook holds its pictures
@@ -31,45 +31,6 @@ _BRANCHING = {
 }
 _BRANCHING -= {ast.Name, ast.Constant}
 _SHORT_TRY = 3  # statements: a longer `try` with a broad `except` is not about a missing name
-
-Aliases = dict[str, tuple[str, ...]]  # a name in the code, and the full names that it may stand for
-
-
-class Imported(NamedTuple):
-    module: str  # a relative one starts with its dots
-    name: str  # what `from` takes of it
-    line: int
-    optional: bool
-    lazy: bool  # inside a function
-    fallback: bool  # tried after another import failed
-    star: bool
-
-
-# Names of which one must exist, the module if it is an import statement, the line, the series on
-# which that runs with no guard, and whether it is under an `if`. A class would take longer to make
-# and to pickle than to find.
-Reference = tuple[tuple[str, ...], str, int, int, bool]
-
-
-class Refusal(NamedTuple):
-    """The code's own check of TensorFlow's version."""
-
-    text: str
-    line: int
-    allowed: int
-
-
-@dataclass
-class Source:
-    file: str
-    imports: list[Imported] = field(default_factory=list)
-    references: list[Reference] = field(default_factory=list)
-    refusals: list[Refusal] = field(default_factory=list)
-    pythons: list[tuple[int, str]] = field(default_factory=list)  # lines that need such a Python
-    patched: list[str] = field(default_factory=list)  # names that the code gives TensorFlow
-    aliases: Aliases = field(default_factory=dict)  # at its end
-    for_both: bool = False  # it tests a flag that tells TensorFlow 1 from 2
-    warning: str | None = None
 
 
 class _Place(NamedTuple):
