@@ -182,8 +182,9 @@ def test_a_table_that_ignores_the_projects_dependencies_is_warned_of(cli):
 def test_what_only_a_function_or_a_converter_imports_is_not_installed():
     files = {f"part{n}.py": "import tensorflow" for n in range(5)}
     files |= {"to_torch.py": "import torch, h5py", "plots.py": "def f():\n    import seaborn"}
-    assert read(files).request.pypi == ("h5py", "seaborn")
-    assert read({"requirements.txt": "six"}).request.pypi == ("six", "h5py")
+    assert read(files).request.pypi == ("seaborn",)
+    assert read({"requirements.txt": "six"}).request.pypi == ("six",)
+    assert read({}, pypi=("torch",)).request.pypi == ("six", "h5py", "torch")
 
 
 def test_a_readmes_commands_only_narrow_what_the_code_imports():
@@ -231,3 +232,18 @@ def test_an_old_notebook_does_not_choose_among_what_ci_tests(cli, tested, tf):
 def test_a_short_pin_is_exact_where_the_package_that_has_it_is_installed(script, tf):
     files = {"setup.py": "setup(install_requires=['tensorflow==2.4'])", "net/__init__.py": ""}
     assert read({**files, "tools/a.py": script}).request.tf == tf
+
+
+@pytest.mark.parametrize(("listed", "more"), [("", ()), ("jax", ("jax", "optax"))])
+def test_the_files_of_another_backend_need_nothing_unless_it_is_installed(listed, more):
+    files = {"net.py": "import tensorflow, tqdm", "for_jax.py": "import jax, optax, tqdm"}
+    request = read({"requirements.txt": f"tensorflow\n{listed}", **files}).request
+    assert sorted(request.pypi) == [*more, "tqdm"]
+
+
+def test_an_images_list_only_narrows_the_projects_own():
+    files = {
+        "requirements.txt": "tensorflow\nscipy",
+        "docker/requirements.txt": "scipy<1.6\njupyter",
+    }
+    assert read(files).request.pypi == ("scipy<1.6",)

@@ -4,10 +4,13 @@ import sys
 
 import pytest
 
+from envsolve.checks.doctor.log import requirements_that_cure
 from envsolve.checks.verify import Verification
 from envsolve.install import environments
+from envsolve.lock.replacements import Replacement
 from envsolve.workflows import create
-from tests.support.old_projects import write
+from tests.support.locks import cpu_plan
+from tests.support.old_projects import read, write
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or sys.version_info[:2] > (3, 13),
@@ -129,5 +132,16 @@ def test_where_nothing_helps_the_first_failure_is_reported_and_nothing_is_left(c
     result = cli(CREATE)
     error = result.err.partition("error:")[2]
     assert result.status == 1
-    assert "cannot import name 'never'" in error and "trying scipy<=1.0 did not help" in error
+    assert "cannot import name 'never'" in error and "trying scipy<=1.0 was not enough" in error
     assert not environments.prefix_for("net", None).exists()
+
+
+@pytest.mark.parametrize(("typed", "allowed"), [(None, True), ("3.11", False)])
+def test_a_python_that_dropped_a_name_gives_way_unless_it_was_typed(typed, allowed):
+    request = read({".python-version": "3.11", "a.py": "import tensorflow"}, python=typed).request
+    [text] = requirements_that_cure(
+        "AttributeError: module 'inspect' has no attribute 'getargspec'"
+    )
+    older = Replacement("python", text)
+    assert older.is_allowed(request) == allowed
+    assert older.applied_to(request, cpu_plan()).python == "<3.11"

@@ -43,9 +43,8 @@ def digest(request: Request) -> str:
     """By which a lock of loosened pins knows the request that they were loosened from."""
     import hashlib
 
-    return hashlib.sha256(
-        "\n".join(as_locked(request).flags() + request.needed).encode()
-    ).hexdigest()
+    moving = request.needed if request.later_tfs else ()  # those that TensorFlow may move for
+    return hashlib.sha256("\n".join(as_locked(request).flags() + moving).encode()).hexdigest()
 
 
 def stale_because(lock: Lock, request: Request, members: Sequence[Member]) -> list[str]:

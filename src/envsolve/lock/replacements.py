@@ -11,6 +11,7 @@ from envsolve.lock.dates import after
 from envsolve.lock.releases import uploaded
 from envsolve.lock.specs import name_of
 from envsolve.model.lock import PypiPackage, Target
+from envsolve.model.plan import Plan
 from envsolve.model.request import Request
 
 _DAYS_BACK = (365, 1095)  # the release that dropped a name is seldom older
@@ -32,12 +33,18 @@ class Replacement:
 
     def is_allowed(self, request: Request) -> bool:
         """What the user typed stays, and so does what is taken from an address."""
+        if self.name == "python":
+            return not request.python or "python" in request.inherited
         old = self._entries(request)
         movable = all(t in request.inherited and (t in request.conda or by_name(t)) for t in old)
         is_there = self.text in (request.conda if self.conda else request.pypi)
         return movable and not is_there and bool(self.text or old)
 
-    def applied_to(self, request: Request) -> Request:
+    def applied_to(self, request: Request, plan: Plan) -> Request:
+        """TensorFlow stays as in the plan that failed, unless Python is what changes."""
+        if self.name == "python":
+            inherited = tuple(dict.fromkeys((*request.inherited, "python")))
+            return replace(request, python=self.text.removeprefix("python"), inherited=inherited)
         old, new = self._entries(request), (self.text,) * bool(self.text)
         extras = {e for wanted in map(by_name, old) if wanted for e in wanted.extras}
         if new and extras and not self.conda:
@@ -50,6 +57,7 @@ class Replacement:
 
         return replace(
             request,
+            tf=request.tf if request.wheel else plan.version,
             pypi=without(request.pypi) + new * (not self.conda),
             conda=without(request.conda) + new * self.conda,
             inherited=new + without(request.inherited),  # first, so that it is the last to move

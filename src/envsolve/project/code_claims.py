@@ -1,7 +1,7 @@
 """What a scan of the code adds to a project's lists: versions, packages and the project itself."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,37 +37,37 @@ def claims_of_code(code: "Scan", root: Path) -> Iterator[Claim]:
         yield Claim("keras", code.keras, place, text, constraint=True, rank=Rank.CODE)
 
 
-def needed_imports(code: "Scan", choice: Choice) -> Iterator["Import"]:
+def needed_imports(code: "Scan", choice: Choice, typed: Set[str]) -> Iterator["Import"]:
     """Not those that the project itself treats as optional, however they are imported."""
     in_extras = {module: name for name in sorted(choice.optional) for module in modules_of(name)}
     listed = {identity(c) for c in choice.claims if c.rank <= Rank.DECLARED and not c.constraint}
-    for each in (*code.imports, *code.unknown):
+
+    def is_needed(each: "Import") -> bool:
         name = normalised(each.package or each.module)
         extra = name if name in choice.optional else in_extras.get(each.module)
         # A library keeps OpenCV among its tools, so that its users choose the build.
         is_used = extra in choice.tools and not (each.stray or each.lazy)
         if each.optional or (extra and not is_used):
-            continue
-        is_large = role_of(Claim(name, "", Place(Path()), "")) == "framework"
-        in_notebooks = each.stray and each.file.endswith(".ipynb")
-        is_aside = listed and (each.lazy or in_notebooks)
-        if is_large:  # a list that leaves it out means that the project runs without it
-            is_aside = listed or each.stray or each.lazy
-        if name in listed or not is_aside:
-            yield each
+            return False
+        if name in listed:
+            return True
+        if role_of(Claim(name, "", Place(Path()), "")) == "framework":
+            return not (listed or each.stray or each.lazy)  # a list without it means another one
+        return not (listed and (each.lazy or (each.stray and each.file.endswith(".ipynb"))))
+
+    needed = [each for each in (*code.imports, *code.unknown) if is_needed(each)]
+    # A file that stops at `import jax` has no use for optax.
+    absent = {each.package for each in code.imports} - {each.package for each in needed} - typed
+    return (each for each in needed if each.package in listed or absent.isdisjoint(each.beside))
 
 
-def with_imports(
-    claims: list[Claim], code: "Scan | None", choice: Choice, root: Path
-) -> list[Claim]:
+def with_imports(claims: list[Claim], imports: Sequence["Import"], root: Path) -> list[Claim]:
     """With the packages that the code imports and no list has."""
-    if not code:
-        return claims
     provided = {m for claim in claims if not claim.constraint for m in modules_of(identity(claim))}
     named = {m: claim.name for claim in reversed(claims) for m in modules_of(claim.key)}
     more = [
         Claim(name, "", Place(root / each.file, each.line), f"import {each.module}", rank=Rank.CODE)
-        for each in needed_imports(code, choice)
+        for each in imports
         if each.package and each.module not in provided
         for name in [named.get(each.module, each.package)]
     ]

@@ -31,9 +31,10 @@ def with_leeway(
     modules = {each.module for each in imports if not each.stray}
     names = dict.fromkeys(map(name_of, read.pypi))
     needed = tuple(name for name in names if modules.intersection(modules_of(name)))
+    request = replace(request, needed=needed)
     if not (code and needed and read.tf and stacks.pairs) or flags.tf:
         return request
-    return replace(request, needed=needed, later_tfs=_later(stacks.values(0)[-1], code))
+    return replace(request, later_tfs=_later(stacks.values(0)[-1], code))
 
 
 def _later(version: str, code: "Scan") -> tuple[str, ...]:

@@ -89,6 +89,8 @@ def choose(sources: Sequence[Source], target: Target, root: Path) -> Choice:
         e for p in declared if p.is_main for c in p.claims if c.path == root for e in c.extras
     }
     chosen = [p for p in declared if (p.is_main and p.fit(target) >= 0) or p.group in extras]
+    # An image's list also has what its author likes to have at hand, such as Jupyter.
+    chosen = [p for p in chosen if "docker" not in p.source.path.parent.name.lower()] or chosen
     others = [part for part in declared if part not in chosen]
     others.sort(key=lambda p: (p.for_developers, -p.fit(target), not p.is_main, len(p.claims)))
     # uv.lock has the packages of every extra, and does not say whose they are.

@@ -157,7 +157,8 @@ def weigh(
     typed = {
         identity(Claim(_name(text), "", Place(path), text)) for text in flags.pypi + flags.conda
     }
-    package_claims.settle(with_imports(others, code, choice, root), typed, packages)
+    imports = tuple(needed_imports(code, choice, typed)) if code else ()
+    package_claims.settle(with_imports(others, imports, root), typed, packages)
     if own:
         packages.pypi.append(package_claims.requirement(own))
         packages.evidence.append(Evidence("Packages", packages.pypi[-1], own.place))
@@ -180,7 +181,6 @@ def weigh(
         *packages.warnings,
         *(code_warnings(code, {c.key for c in others}) if code else ()),
     ]
-    imports = tuple(needed_imports(code, choice)) if code else ()
     return Reading(
         path,
         with_leeway(request, flags, code, imports, stacks),

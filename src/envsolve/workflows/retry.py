@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from envsolve.checks.doctor.log import diagnose
-from envsolve.checks.doctor.stacks import Wanted
+from envsolve.checks.doctor.log import requirements_that_cure
 from envsolve.errors import BadInput, Conflict
 from envsolve.install.staging import BuildFailed
 from envsolve.lock.availability import Available
 from envsolve.lock.replacements import Replacement, older_releases, without_building
+from envsolve.lock.select import stack_of
 from envsolve.lock.specs import name_of
 from envsolve.lock.systems import hosts_to_try
 from envsolve.matrices.import_names import modules_of, packages_of
@@ -31,7 +31,7 @@ def create_from(order: Order, reporter: Reporter, show: Callable[[Target], None]
     first = None
 
     def showing(target: Target) -> None:
-        if not targets or target.plan != targets[-1].plan:
+        if not targets or stack_of(target.plan) != stack_of(targets[-1].plan):
             show(target)
         targets.append(target)
 
@@ -50,8 +50,8 @@ def create_from(order: Order, reporter: Reporter, show: Callable[[Target], None]
                 break
         reporter.warn("{}: {}".format(*option))
         tried.append(option[1])
-        order = replace(order, request=option[1].applied_to(order.request))
-    first.causes += [f"{each} did not help" for each in tried]
+        order = replace(order, request=option[1].applied_to(order.request, targets[-1].plan))
+    first.causes += [f"{each} was not enough" for each in tried]
     raise first
 
 
@@ -69,9 +69,8 @@ def _options(
         return
     for module, problem in failure.problems.items():
         fault = f"import {module} fails with {problem.partition('. ')[0]}"
-        for finding in diagnose([problem], order.machine, Wanted()):
-            for text in finding.requirements:
-                yield fault, Replacement(name_of(text), text)
+        for text in requirements_that_cure(problem):
+            yield fault, Replacement(name_of(text), text)
         if not problem.startswith(_OF_A_NAME):
             continue
         lacking = found[1] if (found := _LACKING.search(problem)) else module

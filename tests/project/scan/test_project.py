@@ -36,6 +36,7 @@ def packages(found):
         ({"compat.py": FOR_BOTH}, "<2", []),
         (many(SELDOM, 2) | {"a.py": NEW}, ">=2.6", ["part0.py", "part1.py"]),
         (many(OLD + "import a", 2) | {"a.py": REFUSES}, ">=2", ["part0.py", "part1.py"]),
+        (many(NEW.replace("\ntf", "\nif x: tf"), 2) | {"a.py": OLD}, ">=2.6", ["a.py"]),
         (many(SELDOM, 2) | {"a.py": EITHER}, ">=1.5,<2", []),
         (many(OLD, 2, "old/") | {"a.py": EITHER}, ">=1.5", ["old/part0.py", "old/part1.py"]),
         ({"legacy/net.py": OLD, "a.py": EITHER + "from legacy import net"}, ">=1.5,<2", []),

@@ -32,6 +32,14 @@ def diagnose(pieces: Iterable[str], machine: Machine, known: Wanted | None = Non
     return Log(pieces, machine, known).findings
 
 
+def requirements_that_cure(text: str) -> Iterator[str]:
+    """Those that the rules name outright. A range of Python is one too, as `python<3.11`."""
+    for _, verdict in _verdicts(set(scan([text], rules.load())) - {NAME_RULE}):
+        yield from _filled(verdict.install[:1], {})
+        if verdict.python:
+            yield f"python{verdict.python}"
+
+
 class Log:
     def __init__(
         self,

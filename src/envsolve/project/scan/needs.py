@@ -33,7 +33,7 @@ class FileNeeds:
     series: int
     keras: int
     importable: int  # the series on which its import statements work
-    usual: int  # those on which all its lines work that are under no `if`
+    usual: int  # those on which it works, but for dropped names under an `if`
     absent: tuple[tuple[int, str], ...]  # lines with a name that no release has
 
 
@@ -54,8 +54,8 @@ def needs_of(source: Source, patched: tuple[str, ...]) -> FileNeeds:
             absent.append((line, names[0]))
         if imported:
             importable &= series
-        if not conditional:
-            usual &= series
+        # A dropped name under an `if` may be a leftover, but a new one shows when this was written.
+        usual &= -(series & -series) if conditional else series
         if series != every or keras != every_keras:
             needs.append(Need(source.file, line, names[0], series, keras))
     needs = sorted(dict.fromkeys(needs))  # they are nearly in order, which a set would lose

@@ -25,6 +25,7 @@ class Import:
     modules: tuple[str, ...] = ()  # what must import, as `scipy.io` or `scipy.misc:imread`
     lazy: bool = False  # only inside functions
     stray: bool = False  # only in a few scripts or notebooks, which nothing else imports
+    beside: frozenset[str] = frozenset()  # packages that every file which needs it needs too
 
 
 @dataclass(frozen=True)

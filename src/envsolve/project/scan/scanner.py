@@ -212,6 +212,7 @@ class _Project:
 
     def _imports(self, outvoted: set[str]) -> Iterator[Import]:
         found = defaultdict(list)
+        needs: dict[str, set[str]] = defaultdict(set)  # the packages that a file stops without
         for file, imported in self.foreign:
             top = imported.module.partition(".")[0]
             if top == "tensorflow" or is_standard(top):
@@ -222,6 +223,8 @@ class _Project:
                 module = ".".join(f"{imported.module}.{imported.name}".split(".")[:2]).rstrip(".")
             elif module.count(".") > imported.module.count(".") and top != "google":
                 module = imported.module  # the name after `import` only told whose module it is
+            if package and not (imported.optional or imported.lazy or imported.fallback):
+                needs[file].add(package)
             optional = imported.optional or self.weights[file] < CORE or file in outvoted
             found[module, package].append((optional, imported.lazy, file, imported.line, imported))
         scripts = [*filter(None, (_MAIN_SCRIPT.fullmatch(source.file) for source in self.sources))]
@@ -236,7 +239,9 @@ class _Project:
             # No install could supply an unknown one, so it takes more to make the project need it.
             needed, share = (linked, OTHERS_FOR_A_STRAY) if package else (central, 2)
             stray = len(users) * share < len(self.sources) and not users & needed
-            yield Import(module, package, optional, file, line, tuple(sorted(forms)), lazy, stray)
+            beside = frozenset(set.intersection(*(needs[user] for user in users)) if users else ())
+            modules = tuple(sorted(forms))
+            yield Import(module, package, optional, file, line, modules, lazy, stray, beside)
 
     def _pythons(self, outvoted: set[str]) -> Iterator[Use]:
         counted = {file for file, own in self.weights.items() if own == CORE} - outvoted
