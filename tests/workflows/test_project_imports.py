@@ -84,3 +84,14 @@ def test_a_stray_script_does_not_decide_for_the_project():
     assert check_imports(HERE, TARGET, reading, SILENT) == ("yaml",)
     with pytest.raises(CheckFailed):
         check_imports(HERE, TARGET, read({"part0.py": "import deploy"}), SILENT)
+
+
+def test_of_two_ways_to_import_from_one_package_one_must_work():
+    either = "try:\n    from yaml import {}\nexcept ImportError:\n    from yaml import {}"
+    for names in (("Gone", "Loader"), ("Loader", "Gone")):
+        assert check_imports(HERE, TARGET, read({"a.py": either.format(*names)}), SILENT) == (
+            "yaml",
+        )
+    with pytest.raises(CheckFailed) as raised:
+        check_imports(HERE, TARGET, read({"a.py": either.format("Gone", "Lost")}), SILENT)
+    assert "yaml.Gone or yaml.Lost" in raised.value.causes[0]

@@ -44,7 +44,8 @@ def check_imports(
     causes, hints, problems = [], [], {}
     for each in reading.imports:
         if name := next((m for m in each.modules if m in failed), None):
-            cause = f"{each.file}:{each.line}: {name.replace(':', '.')}: {failed[name]}"
+            shown = name.replace(":", ".").replace("|", " or ")
+            cause = f"{each.file}:{each.line}: {shown}: {failed[name]}"
             remedy = _remedy(each, failed[name], target)
             if each.stray:
                 reporter.warn(f"{cause} (the rest of the project does without it); {remedy}")

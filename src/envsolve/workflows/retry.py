@@ -71,9 +71,9 @@ def _options(
         fault = f"import {module} fails with {problem.partition('. ')[0]}"
         for text in requirements_that_cure(problem):
             yield fault, Replacement(name_of(text), text)
-        if not problem.startswith(_OF_A_NAME):
+        if not ((found := _LACKING.search(problem)) or problem.startswith(_OF_A_NAME)):
             continue
-        lacking = found[1] if (found := _LACKING.search(problem)) else module
+        lacking = found[1] if found else module
         if changed := _installed(lacking, target):
             user = _installed(module, target)
             for each in older_releases(changed, user, order.request, available):

@@ -22,7 +22,7 @@ class Import:
     optional: bool  # only under a guard, or only in tests, examples and the like
     file: str
     line: int
-    modules: tuple[str, ...] = ()  # what must import, as `scipy.io` or `scipy.misc:imread`
+    modules: tuple[str, ...] = ()  # what must import, as `scipy.io`, `scipy.misc:imread` or `a|b`
     lazy: bool = False  # only inside functions
     stray: bool = False  # only in a few scripts or notebooks, which nothing else imports
     beside: frozenset[str] = frozenset()  # packages that every file which needs it needs too

@@ -233,8 +233,7 @@ class _Project:
         central.update(*(v for file, v in self.links.items() if self.weights[file] == CORE))
         for (module, package), uses in sorted(found.items(), key=lambda item: item[0][0].lower()):
             optional, lazy, file, line, _ = min(uses)
-            certain = (one for aside, *_, one in uses if not (aside or one.lazy or one.fallback))
-            forms = {f"{one.module}:{one.name}".rstrip(":") for one in certain}
+            forms = set(_forms([(file, aside, one) for aside, _, file, _, one in uses]))
             users = {file for aside, inside, file, *_ in uses if not (aside or inside)}
             # No install could supply an unknown one, so it takes more to make the project need it.
             needed, share = (linked, OTHERS_FOR_A_STRAY) if package else (central, 2)
@@ -252,6 +251,17 @@ class _Project:
             versions = standard_modules().get(one.module.partition(".")[0], "")
             if versions and file in counted and not (one.optional or one.fallback or one.lazy):
                 yield Use(file, one.line, one.module, versions)
+
+
+def _forms(uses: list[tuple[str, bool, Imported]]) -> Iterator[str]:
+    """The imports of one package that must work. In `a|b`, one of the two must."""
+    guarded: dict[str, list[str]] = defaultdict(list)
+    for file, aside, one in uses:
+        form = f"{one.module}:{one.name}".rstrip(":")
+        if one.optional:
+            guarded[file].append(form)
+        elif not (aside or one.lazy) and (guarded[file] or not one.fallback):
+            yield "|".join([*guarded[file] * one.fallback, form])
 
 
 def _generation(series: int) -> str:
