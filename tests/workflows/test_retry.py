@@ -133,6 +133,7 @@ def test_where_nothing_helps_the_first_failure_is_reported_and_nothing_is_left(c
     error = result.err.partition("error:")[2]
     assert result.status == 1
     assert "cannot import name 'never'" in error and "trying scipy<=1.0 was not enough" in error
+    assert "ImportError: older" in error
     assert not environments.prefix_for("net", None).exists()
 
 

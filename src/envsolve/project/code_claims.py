@@ -51,7 +51,7 @@ def needed_imports(code: "Scan", choice: Choice, typed: Set[str]) -> Iterator["I
             return False
         if name in listed:
             return True
-        if role_of(Claim(name, "", Place(Path()), "")) == "framework":
+        if _is_framework(name) and not any(map(_is_framework, each.beside & (listed | typed))):
             return not (listed or each.stray or each.lazy)  # a list without it means another one
         return not (listed and (each.lazy or (each.stray and each.file.endswith(".ipynb"))))
 
@@ -59,6 +59,10 @@ def needed_imports(code: "Scan", choice: Choice, typed: Set[str]) -> Iterator["I
     # A file that stops at `import jax` has no use for optax.
     absent = {each.package for each in code.imports} - {each.package for each in needed} - typed
     return (each for each in needed if each.package in listed or absent.isdisjoint(each.beside))
+
+
+def _is_framework(package: str) -> bool:
+    return role_of(Claim(package, "", Place(Path()), "")) == "framework"
 
 
 def with_imports(claims: list[Claim], imports: Sequence["Import"], root: Path) -> list[Claim]:

@@ -25,10 +25,10 @@ _OF_A_NAME = ("ImportError", "ModuleNotFoundError", "AttributeError")
 
 
 def create_from(order: Order, reporter: Reporter, show: Callable[[Target], None]) -> Environment:
-    """If no replacement helps, the first failure is raised: the later ones follow from guesses."""
+    """If no replacement helps, the first failure is raised, with the causes of the last."""
     targets: list[Target] = []
     tried: list[Replacement] = []
-    first = None
+    first = last = None
 
     def showing(target: Target) -> None:
         if not targets or stack_of(target.plan) != stack_of(targets[-1].plan):
@@ -43,7 +43,7 @@ def create_from(order: Order, reporter: Reporter, show: Callable[[Target], None]
                 raise
             break
         except (BuildFailed, ImportsFailed) as failure:
-            first = first or failure
+            first, last = first or failure, failure
             options = _options(failure, targets[-1], order) if len(tried) < MOST_TRIES else ()
             usable = (o for o in options if o[1] not in tried and o[1].is_allowed(order.request))
             if not (option := next(usable, None)):
@@ -51,7 +51,8 @@ def create_from(order: Order, reporter: Reporter, show: Callable[[Target], None]
         reporter.warn("{}: {}".format(*option))
         tried.append(option[1])
         order = replace(order, request=option[1].applied_to(order.request, targets[-1].plan))
-    first.causes += [f"{each} was not enough" for each in tried]
+    later = [cause for cause in last.causes if cause not in first.causes] if last else []
+    first.causes += [*(f"{each} was not enough" for each in tried), *later]
     raise first
 
 

@@ -98,6 +98,12 @@ def test_which_scripts_the_project_cannot_do_without(scanned, script, module, st
     assert (found.imports + found.unknown)[0].stray == stray
 
 
+@pytest.mark.parametrize(("folder", "stray"), [("bin", True), ("net", False)])
+def test_a_script_that_only_another_script_imports(scanned, folder, stray):
+    files = {f"{folder}/folds.py": "import lab_cluster", f"{folder}/plot.py": "import folds"}
+    assert scanned(many(EITHER, 5) | files).unknown[0].stray == stray
+
+
 def test_a_package_is_not_hidden_by_a_module_of_its_name_inside_it(scanned):
     files = {"net/models/net.py": "from net.common import load", "net/common.py": "import lab_data"}
     assert not scanned(many(EITHER, 5) | files).unknown[0].stray

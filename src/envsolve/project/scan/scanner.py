@@ -26,6 +26,7 @@ from envsolve.project.scan.walk import SOURCES, Walk
 FILES_A_PROCESS = 150  # fewer are read sooner than another process starts
 OTHERS_FOR_A_STRAY = 4
 SHOWN = 5
+_SCRIPTS = ("bin/", "scripts/")  # one may import another, and be no part of the library
 _MAIN_SCRIPT = re.compile(r"([^/]+/)?_*(main|train|run|app)_*(?P<variant>[^/]*)\.py")
 
 
@@ -230,7 +231,8 @@ class _Project:
         scripts = [*filter(None, (_MAIN_SCRIPT.fullmatch(source.file) for source in self.sources))]
         linked = {script[0] for script in scripts}.union(*self.links.values())
         central = {script[0] for script in scripts if not script["variant"]}
-        central.update(*(v for file, v in self.links.items() if self.weights[file] == CORE))
+        imported_by_core = (v for file, v in self.links.items() if self.weights[file] == CORE)
+        central |= {f for files in imported_by_core for f in files if not f.startswith(_SCRIPTS)}
         for (module, package), uses in sorted(found.items(), key=lambda item: item[0][0].lower()):
             optional, lazy, file, line, _ = min(uses)
             forms = set(_forms([(file, aside, one) for aside, _, file, _, one in uses]))
