@@ -144,3 +144,11 @@ def test_an_imported_sdist_stays_though_later_releases_have_wheels_for_other_pyt
     write({"train.py": "import pysam, tensorflow"})
     assert versions(locked(world, "pysam==1.0\nnumpy==1.15.0"))["pysam"] == "1.0"
     assert "leaving it out" not in world.result.err
+
+
+def test_an_imported_package_that_the_index_cannot_give_comes_from_conda_forge(world):
+    world.mirror.wheel("mpi4py", "3.0", requires=["gone"])
+    world.mirror.conda("mpi4py", "3.1", noarch="python", depends=["python"])
+    write({"train.py": "import mpi4py, tensorflow"})
+    assert "mpi4py" in {package.name for package in locked(world, "mpi4py").conda}
+    assert "--route" not in world.result.out + world.result.err

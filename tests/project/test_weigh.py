@@ -247,3 +247,20 @@ def test_an_images_list_only_narrows_the_projects_own():
         "docker/requirements.txt": "scipy<1.6\njupyter",
     }
     assert read(files).request.pypi == ("scipy<1.6",)
+
+
+def test_of_two_projects_in_one_repository_the_one_with_tensorflow_counts():
+    files = {
+        "keras/requirements.txt": "tensorflow==1.14.0",
+        "keras/net.py": "import tensorflow, cv2",
+    }
+    files |= {"pytorch/requirements.txt": "torch\nmedpy", "pytorch/net.py": "import torch, nibabel"}
+    request = read(files).request
+    assert (request.tf, request.pypi) == ("1.14.0", ("opencv-python",))
+
+
+@pytest.mark.parametrize(("file", "more"), [("net.py", ()), ("train.py", ("seaborn",))])
+def test_what_a_modules_own_demonstration_imports_is_not_needed(file, more):
+    files = {"requirements.txt": "tensorflow", "train.py": "import net", "net.py": ""}
+    files[file] += "\nif __name__ == '__main__':\n    import seaborn"
+    assert read(files).request.pypi == more

@@ -95,3 +95,13 @@ def test_of_two_ways_to_import_from_one_package_one_must_work():
     with pytest.raises(CheckFailed) as raised:
         check_imports(HERE, TARGET, read({"a.py": either.format("Gone", "Lost")}), SILENT)
     assert "yaml.Gone or yaml.Lost" in raised.value.causes[0]
+
+
+def test_a_name_that_only_a_stray_script_or_a_lambda_lacks_is_a_warning():
+    old = "import tensorflow as tf\n"
+    files = {f"part{n}.py": f"{old}def f():\n    tf.contrib.rnn" for n in range(5)}
+    files |= {"requirements.txt": "tensorflow==2.4.4", "plot.py": f"{old}tf.set_random_seed(1)"}
+    files |= {"train.py": f"{old}clean = lambda x: tf.is_nan(x)"}
+    assert check_imports(HERE, TARGET, read(files), SILENT) == ()
+    with pytest.raises(CheckFailed):
+        check_imports(HERE, TARGET, read({"train.py": f"{old}import plot"}), SILENT)

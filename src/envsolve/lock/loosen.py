@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from envsolve.lock.availability import Available, by_name, is_python_package
+from envsolve.lock.availability import Available, by_name, conda_name, is_python_package
 from envsolve.lock.freshness import as_locked, digest
 from envsolve.lock.later_tensorflow import first_that_solves
 from envsolve.lock.old_pins import Pin, aim_of, on_conda, on_pypi, pinned_at, unpinned, written_name
@@ -68,10 +68,12 @@ def lock_loosely(locker: "Locker", asked: Request, members: Sequence[Member]) ->
     # The trials name the route and the release, which the user did not ask for.
     again = (planner.try_plan(m.loosened(search.request).request, m.machine) for m in members)
     reasons = {_key(p): p.reasons for p in (*again, *trials.plans) if isinstance(p, Plan)}
-    plans = (
-        replace(t.plan, reasons=reasons.get(_key(t.plan), t.plan.reasons)) for t in lock.targets
-    )
-    return Lock(locked, tuple(replace(t, plan=p) for t, p in zip(lock.targets, plans, strict=True)))
+
+    def explained(plan: Plan) -> Plan:
+        own = (r for r in plan.reasons if asked.route or not r.text.startswith("--route"))
+        return replace(plan, reasons=reasons.get(_key(plan), tuple(own)))
+
+    return Lock(locked, tuple(replace(t, plan=explained(t.plan)) for t in lock.targets))
 
 
 def _key(plan: Plan) -> object:
@@ -331,13 +333,23 @@ class _Search:
         for was, now in pinned:
             if self.pins[was] != now and not now.conda and (named := by_name(now.text)):
                 self._move_closer(was, named, takes)
-        # With no pin and no date, a later release's wheels hide an sdist that would have built.
-        for was, now in wanted.items():
-            if not self.pins[was].text and name_of(now.text) in self.request.needed:
-                pins = self.pins | {was: now}
+        self._take_back(wanted)
+        return True
+
+    def _take_back(self, wanted: Pins) -> None:
+        """A whole lock may find what one solve did not: an sdist of its date, or conda's build."""
+        lost = {was: now for was, now in wanted.items() if not self.pins[was].text}
+        needed = [was for was, now in lost.items() if name_of(now.text) in self.request.needed]
+        folders = [was for was in lost if needed and was.text.startswith("-e")]  # that require them
+        for was in needed + folders:
+            options, name = [lost[was]], conda_name(lost[was].text)
+            builds = self.available.conda(name, self.plan.python) if was in needed else ()
+            if any(map(is_python_package, builds)):
+                options.append(Pin(name, True, "cannot be installed from the index"))
+            for pins in (self.pins | {was: option} for option in options):
                 if self.trials.locked_versions(self._request(pins, fixed=True)) is not None:
                     self.pins = pins
-        return True
+                    break
 
     def _move_closer(self, was: Pin, wanted: Requirement, takes: Takes) -> None:
         """Bisect the releases between the pin and the one that the solver chose without it."""

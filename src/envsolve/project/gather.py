@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from envsolve.errors import BadInput
 from envsolve.files import MAX_BYTES, MAX_LOCK_BYTES, read_text
+from envsolve.project.adopt import TENSORFLOW, role_of
 from envsolve.project.claims import Findings, Place, Rank
 
 MAX_NOTEBOOKS = 30
@@ -83,7 +84,7 @@ def read_folder(root: Path, files: Iterable[Path]) -> list[Source]:
 
 
 def _of_one_subfolder(named: list[tuple[Path, Kind]], root: Path) -> list[Source]:
-    """As in `code/requirements.txt`. Several folders with lists are several projects."""
+    """As in `code/requirements.txt`. Several folders that list TensorFlow are several projects."""
     below = [
         (path, kind)
         for path, kind in named
@@ -91,7 +92,11 @@ def _of_one_subfolder(named: list[tuple[Path, Kind]], root: Path) -> list[Source
         if not any(map(_ASIDE.fullmatch, parts[:-1]))
     ]
     sources = [source for source in _read_all(below, root) if source.found.claims]
-    return sources if len({source.path.parent for source in sources}) == 1 else []
+    folders = {source.path.parent for source in sources}
+    if len(folders) > 1:
+        named_in = (s for s in sources if any(role_of(c) in TENSORFLOW for c in s.found.claims))
+        folders = {source.path.parent for source in named_in}
+    return [source for source in sources if {source.path.parent} == folders]
 
 
 def _hidden_files(root: Path) -> list[Path]:

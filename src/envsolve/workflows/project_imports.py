@@ -11,6 +11,7 @@ from envsolve.model.lock import Target, normalised
 from envsolve.model.progress import Reporter
 from envsolve.paths import pth_line
 from envsolve.project.scan import Import, Use
+from envsolve.project.scan.scanner import OTHERS_FOR_A_STRAY
 from envsolve.project.weigh import Reading
 from envsolve.quoting import command_line
 
@@ -56,6 +57,9 @@ def check_imports(
     missing = [use for name, use in lacking.items() if name in failed]
     # Whoever names a TensorFlow that the code lacks names for is porting it.
     fatal = [] if reading.typed.tf else [use for use in blockers if _stops(use, failed, reading)]
+    stopped = {use.file for use in fatal}
+    if len(stopped) * OTHERS_FOR_A_STRAY < code.files and stopped.isdisjoint(code.central):
+        fatal = []
     said = [
         f"{use.file}:{use.line}: TensorFlow {target.plan.version} has no {use.name}"
         for use in (fatal or missing)[:_MOST_NAMES]
@@ -75,7 +79,7 @@ def check_imports(
 
 
 def _stops(use: Use, failed: dict[str, str], reading: Reading) -> bool:
-    """Whether its file cannot even be imported. An indented line may never run."""
+    """Whether its file cannot even be imported. An indented line, or a lambda, may never run."""
     if use.name not in failed or not reading.code or use.file in reading.code.outvoted:
         return False
     root = reading.path if reading.path.is_dir() else reading.path.parent
@@ -84,7 +88,8 @@ def _stops(use: Use, failed: dict[str, str], reading: Reading) -> bool:
     listed = {each.place.file.parent for each in reading.evidence if each.topic == "TensorFlow"}
     if any(f not in listed and any(f.glob("requirements*.txt")) for f in folders):
         return False
-    return linecache.getline(str(root / use.file), use.line)[:1].isalpha()
+    line = linecache.getline(str(root / use.file), use.line)
+    return line[:1].isalpha() and "lambda" not in line
 
 
 def _remedy(each: Import, problem: str, target: Target) -> str:

@@ -14,6 +14,7 @@ class Imported(NamedTuple):
     lazy: bool  # inside a function
     fallback: bool  # tried after another import failed
     star: bool
+    in_main: bool  # under `if __name__ == "__main__"`
 
 
 # Names of which one must exist, the module if it is an import statement, the line, the series on

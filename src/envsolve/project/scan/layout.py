@@ -16,10 +16,11 @@ _RETIRED = re.compile(
     r"|(^|/)te?mp/"
 )
 _SIDE = re.compile(
-    r"(^|/)(tests?|testing|docs?|examples?|samples?|demos?|tutorials?|benchmarks?|notebooks?|colabs?"
-    r"|experimental|contributed|third_party|vendor|external)/"
-    r"|(^|/)(setup|conftest|noxfile|test_[^/]*|[^/]*_test)\.py$"
+    r"(^|/)(tests?|testing|docs?|examples?|samples?|demos?|tutorials?|notebooks?|colabs?|figures"
+    r"|benchmark(s|ing)?|reproducibility|experimental|contributed|third_party|vendor|external)/"
+    r"|(^|/)(setup|conftest|noxfile|test[-_][^/]*|[^/]*_test)\.py$"
 )
+_OWN_LIST = re.compile(r"([^/]+/)(requirements\.txt|setup\.py|environment\.ya?ml)")
 _CODE_FOLDERS = ("", "src", "lib", "python")
 _OTHER_MODULES = (".pyx", ".so", ".pyd", ".proto")
 
@@ -36,7 +37,10 @@ class Layout:
         self.folders: set[str] = set()  # that have modules somewhere below them
         self.places: dict[str, list[str]] = defaultdict(list)  # the folders that have a name
         self._answers: dict[tuple[str, str, str], str | None] = {}
+        self.projects: set[str] = set()  # top folders that list their own packages, with a slash
         for file in files:
+            if found := _OWN_LIST.fullmatch(file):
+                self.projects.add(found[1])
             if file.endswith((".py", *_OTHER_MODULES)):
                 folder, name = posixpath.split(file)
                 name = name.partition(".")[0] + "_pb2" * file.endswith(".proto")

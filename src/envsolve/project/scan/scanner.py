@@ -94,7 +94,13 @@ class _Project:
         self.links: dict[str, set[str]] = defaultdict(set)  # the project's files that one imports
         for source in sources:
             self._sort_imports(source, layout)
-        self.weights = self._weights()
+        self.weights = self._weights(layout.projects)
+        scripts = [*filter(None, (_MAIN_SCRIPT.fullmatch(source.file) for source in sources))]
+        self.linked = {script[0] for script in scripts}.union(*self.links.values())
+        # What the project cannot run without: its main script, and what its core imports.
+        self.central = {script[0] for script in scripts if not script["variant"]}
+        by_core = (files for file, files in self.links.items() if self.weights[file] == CORE)
+        self.central |= {f for files in by_core for f in files if not f.startswith(_SCRIPTS)}
 
     def _sort_imports(self, source: Source, layout: Layout) -> None:
         own = set()
@@ -114,9 +120,14 @@ class _Project:
                 each for each in source.references if each[0][0].partition(".")[0] not in own
             ]
 
-    def _weights(self) -> dict[str, int]:
+    def _weights(self, projects: set[str]) -> dict[str, int]:
         """By its path, but a file counts as much as any that imports it."""
         weights = {source.file: weight(source.file) for source in self.sources}
+        if ours := {
+            source.file.partition("/")[0] + "/" for source in self.sources if source.references
+        }:
+            others = tuple(projects - ours)  # as pytorch/ beside keras/
+            weights |= {file: RETIRED for file in weights if file.startswith(others)}
         waiting = list(weights)
         while waiting:
             file = waiting.pop()
@@ -177,6 +188,7 @@ class _Project:
             warnings=tuple(self.warnings),
             needs=tuple(need for file in files for need in file.needs),
             weights=votes,
+            central=frozenset(self.central),
         )
 
     def _voters(self, files: list[FileNeeds]) -> list[FileNeeds]:
@@ -227,18 +239,15 @@ class _Project:
             if package and not (imported.optional or imported.lazy or imported.fallback):
                 needs[file].add(package)
             optional = imported.optional or self.weights[file] < CORE or file in outvoted
+            if imported.in_main and file in self.central and not _MAIN_SCRIPT.fullmatch(file):
+                imported = imported._replace(lazy=True)  # a module's own demonstration
             found[module, package].append((optional, imported.lazy, file, imported.line, imported))
-        scripts = [*filter(None, (_MAIN_SCRIPT.fullmatch(source.file) for source in self.sources))]
-        linked = {script[0] for script in scripts}.union(*self.links.values())
-        central = {script[0] for script in scripts if not script["variant"]}
-        imported_by_core = (v for file, v in self.links.items() if self.weights[file] == CORE)
-        central |= {f for files in imported_by_core for f in files if not f.startswith(_SCRIPTS)}
         for (module, package), uses in sorted(found.items(), key=lambda item: item[0][0].lower()):
             optional, lazy, file, line, _ = min(uses)
             forms = set(_forms([(file, aside, one) for aside, _, file, _, one in uses]))
             users = {file for aside, inside, file, *_ in uses if not (aside or inside)}
             # No install could supply an unknown one, so it takes more to make the project need it.
-            needed, share = (linked, OTHERS_FOR_A_STRAY) if package else (central, 2)
+            needed, share = (self.linked, OTHERS_FOR_A_STRAY) if package else (self.central, 2)
             stray = len(users) * share < len(self.sources) and not users & needed
             beside = frozenset(set.intersection(*(needs[user] for user in users)) if users else ())
             modules = tuple(sorted(forms))

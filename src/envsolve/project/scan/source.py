@@ -162,7 +162,8 @@ class _Reader:
                 self.source.pythons.append((line, ">=3.7"))
             flags = (place.optional, place.lazy, place.fallback, alias.name == "*")
             taken = name or self.telling_name(module, bound)
-            self.source.imports.append(Imported(module, taken, line, *flags))
+            in_main = place.branch and not (place.optional or place.fallback)
+            self.source.imports.append(Imported(module, taken, line, *flags, in_main))
             followed = module.partition(".")[0] in FOLLOWED
             if followed:
                 whole = f"{module}.{name}" if name else module
