@@ -152,3 +152,22 @@ def test_an_imported_package_that_the_index_cannot_give_comes_from_conda_forge(w
     write({"train.py": "import mpi4py, tensorflow"})
     assert "mpi4py" in {package.name for package in locked(world, "mpi4py").conda}
     assert "--route" not in world.result.out + world.result.err
+
+
+def test_a_conda_pin_is_not_replaced_by_another_project_of_its_name(world):
+    world.mirror.conda("gobject", "2.80", depends=["python"])
+    world.mirror.wheel("gobject", "1.0")
+    write({"environment.yml": "dependencies: [tensorflow=2.4.4, gobject=2.66]"})
+    target = world.lock(FLAGS)
+    assert "gobject" not in versions(target) and "gobject" in {p.name for p in target.conda}
+
+
+def test_a_conda_pin_that_only_the_whole_lock_refuses_moves_alone(world):
+    world.mirror.conda("sox", "14.0", depends=["gone"])
+    world.mirror.conda("sox", "14.4")
+    world.mirror.wheel("numpy", "1.15.0")
+    pins = "tensorflow=2.4.4, sox=14.0, pip: [numpy==1.15.0, six==1.15.0]"
+    write({"environment.yml": f"dependencies: [{pins}]"})
+    target = world.lock(FLAGS)
+    assert {p.name: p.version for p in target.conda}["sox"] == "14.4"
+    assert (versions(target)["numpy"], versions(target)["six"]) == ("1.19.5", "1.15.0")

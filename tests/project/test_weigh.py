@@ -264,3 +264,16 @@ def test_what_a_modules_own_demonstration_imports_is_not_needed(file, more):
     files = {"requirements.txt": "tensorflow", "train.py": "import net", "net.py": ""}
     files[file] += "\nif __name__ == '__main__':\n    import seaborn"
     assert read(files).request.pypi == more
+
+
+@pytest.mark.parametrize(
+    ("companion", "flags", "series"),
+    [("io", "", "2.16"), ("io", "--tf 2.17", "2.17"), ("addons", "", "2.17")],
+)
+def test_tensorflow_steps_back_for_an_imported_companion_but_not_past_keras_3(
+    cli, companion, flags, series
+):
+    code = f"import tensorflow, tensorflow_{companion}"
+    write({"requirements.txt": f"tensorflow>=2.17,<2.18\ntensorflow-{companion}", "a.py": code})
+    plan = cli(f"plan --from . {CPU} {flags} --json").json
+    assert plan["tensorflow"]["version"].startswith(f"{series}.")

@@ -37,6 +37,7 @@ class Cache:
     limits: "dict[tuple[str, str], tuple[Version, Unsatisfiable]]" = field(default_factory=dict)
     outcomes: dict[str, object] = field(default_factory=dict)  # with every rule lifted
     floors: "dict[object, dict[str, Version | None]]" = field(default_factory=dict)
+    unusable: dict[object, str] = field(default_factory=dict)  # releases with no file that fits
     fetched: dict[Direct, PypiPackage] = field(default_factory=dict)
     # By name, version and Python: what uv cannot read by itself, and what nobody can.
     metadata: "dict[tuple[str, str, str], Metadata]" = field(default_factory=dict)

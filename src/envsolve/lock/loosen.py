@@ -186,9 +186,10 @@ class _Search:
         if not self.solves and (lock := self._with_another_python()):
             return lock
         # One solve is quick, but knows nothing of conda, or of an sdist's build tools.
-        for trial in (self.trials.solve, self.trials.locked_versions):
-            self.pins = dict(start)
-            if self._drop_conflicts(trial) and (
+        whole = self.trials.locked_versions
+        for trial, only_conda in ((self.trials.solve, False), (whole, True), (whole, False)):
+            self.pins = self.pins if only_conda else dict(start)  # the few that the solve left
+            if self._drop_conflicts(trial, only_conda=only_conda) and (
                 lock := self.trials.lock(self._request(self.pins, fixed=True))
             ):
                 return lock
@@ -275,6 +276,9 @@ class _Search:
         else:
             same = bool(self.available.matching(wanted))
         met = self.available.meets(wanted, self.plan.python)
+        # One that never reached the pin's major version is another project of that name.
+        majors = (version.major for version in self.available.releases(wanted.name))
+        same = same and max(majors, default=0) >= aim_of(wanted.specifier).major
         text = same and (str(wanted) if met else self._nearest(wanted))
         return Pin(text, False, pin.why or why) if text else pin
 
@@ -308,7 +312,7 @@ class _Search:
             request = replace(request, tf=self.plan.version, python=self.plan.python)
         return request
 
-    def _drop_conflicts(self, trial: Trial) -> bool:
+    def _drop_conflicts(self, trial: Trial, *, only_conda: bool) -> bool:
         """False if even TensorFlow alone fails."""
 
         def takes(changes: Iterable[tuple[Pin, Pin]]) -> bool:
@@ -317,7 +321,11 @@ class _Search:
                 self.pins, self.versions = pins, found
             return found is not None
 
-        wanted = {was: now for was, now in self.pins.items() if now.text}
+        wanted = {
+            was: now for was, now in self.pins.items() if now.text and now.conda >= only_conda
+        }
+        if only_conda and not wanted:
+            return False
         free = [(was, unpinned(now)) for was, now in wanted.items()]
         if takes([]):
             return True

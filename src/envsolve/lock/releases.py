@@ -94,8 +94,12 @@ def without_unusable(name: str, problem: Problem, host: Host, job: Job) -> list[
     for wanted in (Requirement(text) for text in problem.requirements if name_of(text) == name):
         if not wanted.marker:  # a pin leaves one release to judge, of hundreds
             versions = list(wanted.specifier.filter(versions, prereleases=True))
-    unusable = [version for version in versions if not file_for(name, version, host, job, cutoff)]
-    return [name + ",".join(f"!={version}" for version in unusable)] if unusable else []
+    asked = tuple(text for text in job.specs.asked if name_of(text) == name)
+    key = (name, *versions), asked, job.plan.python, host, cutoff, job.rules, job.request.no_build
+    if key not in job.cache.unusable:  # loosening a long list asks this of every pin, many times
+        lacking = (v for v in versions if not file_for(name, v, host, job, cutoff))
+        job.cache.unusable[key] = ",".join(f"!={version}" for version in lacking)
+    return [name + bounds] if (bounds := job.cache.unusable[key]) else []
 
 
 def cutoff_of(name: str, problem: Problem) -> str | None:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from envsolve.errors import Conflict, Remedy
+from envsolve.lock.specs import name_of
+from envsolve.matrices.api import breaking_series
 from envsolve.model.machine import Machine
 from envsolve.model.plan import Plan
 from envsolve.model.progress import SILENT, Reporter
@@ -41,6 +43,7 @@ def read(path: Path, flags: Request, machine: Machine | None, reporter: Reporter
 def wanted(path: Path, flags: Request, machine: Machine, reporter: Reporter) -> Iterator[Reading]:
     """The project as this machine can have it. A conflict gets remedies that suit its code."""
     reading = read(path, flags, machine, reporter)
+    reading = _with_its_companions(reading, machine, reporter)
     reading = replace(reading, request=plannable(reading.request, machine, reporter))
     reading = _past_weak_claims(reading, machine, reporter)
     try:
@@ -70,6 +73,29 @@ def every_series(
         else try_plan(plannable(replace(request, tf=tf), machine, SILENT), machine)
         for series, tf in each_series(flags.tf or request.tf).items()
     }
+
+
+def _with_its_companions(reading: Reading, machine: Machine, reporter: Reporter) -> Reading:
+    """An earlier TensorFlow, rather than lose one whose releases have ended, as tensorflow-io."""
+    request = reading.request
+
+    def lost(request: Request) -> set[str]:
+        return set(request.needed) - set(map(name_of, plannable(request, machine, SILENT).pypi))
+
+    if reading.typed.tf or request.wheel or not (reading.code and reading.allowed):
+        return reading
+    if not (names := lost(request)):
+        return reading
+    series = series_of(reading.allowed[0])
+    earlier = [each for each in reading.code.series if dotted(each) < dotted(series)]
+    while earlier and series not in breaking_series():
+        if not lost(other := replace(request, tf=(series := earlier.pop()), later_tfs=())):
+            reporter.warn(
+                f"the code imports {min(names)}, which goes with no TensorFlow that the project "
+                f"allows: using {series}, which has the names that the code uses"
+            )
+            return replace(reading, request=other)
+    return reading
 
 
 def _past_weak_claims(reading: Reading, machine: Machine, reporter: Reporter) -> Reading:
