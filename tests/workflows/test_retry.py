@@ -146,3 +146,14 @@ def test_a_python_that_dropped_a_name_gives_way_unless_it_was_typed(typed, allow
     older = Replacement("python", text)
     assert older.is_allowed(request) == allowed
     assert older.applied_to(request, cpu_plan()).python == "<3.11"
+
+
+def test_an_environment_that_is_there_is_replaced_only_with_force(cli, mirror):
+    flask(mirror)
+    project("flask==1.0", "import flask")
+    assert cli(f"{CREATE} --no-verify").status == 0
+    result = cli(CREATE)
+    assert result.status == 1 and "was not enough" not in result.err
+    assert installed()["markupsafe"] == "2.0"
+    assert cli(f"{CREATE} --force").status == 0
+    assert installed()["markupsafe"] == "1.5"

@@ -321,9 +321,8 @@ class _Search:
                 self.pins, self.versions = pins, found
             return found is not None
 
-        wanted = {
-            was: now for was, now in self.pins.items() if now.text and now.conda >= only_conda
-        }
+        movable = (pair for pair in self.pins.items() if pair[1].conda or not only_conda)
+        wanted = {was: now for was, now in movable if now.text}
         if only_conda and not wanted:
             return False
         free = [(was, unpinned(now)) for was, now in wanted.items()]

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from envsolve.checks.doctor.log import requirements_that_cure
-from envsolve.errors import BadInput, Conflict
+from envsolve.errors import BadInput, Conflict, NetworkError
 from envsolve.install.staging import BuildFailed
 from envsolve.lock.availability import Available
 from envsolve.lock.replacements import Replacement, older_releases, without_building
@@ -27,31 +28,31 @@ _OF_A_NAME = ("ImportError", "ModuleNotFoundError", "AttributeError")
 def create_from(order: Order, reporter: Reporter, show: Callable[[Target], None]) -> Environment:
     """If no replacement helps, the first failure is raised, with the causes of the last."""
     targets: list[Target] = []
-    tried: list[Replacement] = []
-    first = last = None
 
     def showing(target: Target) -> None:
         if not targets or stack_of(target.plan) != stack_of(targets[-1].plan):
             show(target)
         targets.append(target)
 
-    while True:
-        try:
-            return create(order, reporter, showing)
-        except (BadInput, Conflict):
-            if not first:
-                raise
-            break
-        except (BuildFailed, ImportsFailed) as failure:
-            first, last = first or failure, failure
-            options = _options(failure, targets[-1], order) if len(tried) < MOST_TRIES else ()
-            usable = (o for o in options if o[1] not in tried and o[1].is_allowed(order.request))
-            if not (option := next(usable, None)):
+    try:
+        return create(order, reporter, showing)
+    except (BuildFailed, ImportsFailed) as failure:
+        first = last = failure
+    tried: list[Replacement] = []
+    # BadInput: the environment exists, and may not be replaced.
+    with suppress(BadInput, Conflict, NetworkError):
+        while len(tried) < MOST_TRIES:
+            options = (o for o in _options(last, targets[-1], order) if o[1] not in tried)
+            if not (option := next((o for o in options if o[1].is_allowed(order.request)), None)):
                 break
-        reporter.warn("{}: {}".format(*option))
-        tried.append(option[1])
-        order = replace(order, request=option[1].applied_to(order.request, targets[-1].plan))
-    later = [cause for cause in last.causes if cause not in first.causes] if last else []
+            reporter.warn("{}: {}".format(*option))
+            order = replace(order, request=option[1].applied_to(order.request, targets[-1].plan))
+            try:
+                return create(order, reporter, showing)
+            except (BuildFailed, ImportsFailed) as failure:
+                last = failure
+                tried.append(option[1])
+    later = [cause for cause in last.causes if cause not in first.causes]
     first.causes += [*(f"{each} was not enough" for each in tried), *later]
     raise first
 
