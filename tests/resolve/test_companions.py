@@ -29,3 +29,10 @@ def test_a_documented_pair_comes_before_a_measured_one():
     assert plan("1.14", "keras==2.3.1").series == "1.14"
     assert plan("1.14", "keras").companions == ("keras==2.2.5",)
     assert plan(None, "keras==2.3.1").series == "2.1"
+
+
+@pytest.mark.parametrize(
+    ("pin", "series"), [("0.10.1", "2.2"), ("0.19.0", "2.12"), ("0.20.1", "2.13")]
+)
+def test_an_old_probability_gets_the_last_tensorflow_that_it_imports_on(pin, series):
+    assert plan(None, f"tensorflow-probability=={pin}").series == series
