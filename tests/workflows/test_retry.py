@@ -157,3 +157,12 @@ def test_an_environment_that_is_there_is_replaced_only_with_force(cli, mirror):
     assert installed()["markupsafe"] == "2.0"
     assert cli(f"{CREATE} --force").status == 0
     assert installed()["markupsafe"] == "1.5"
+
+
+def test_imports_are_checked_with_the_known_variables_that_the_code_sets(cli, mirror):
+    code = "from os import environ\nassert environ['TF_KERAS'] == '1' and 'OTHER' not in environ"
+    mirror.wheel("bert4keras", "1.0", {"bert4keras.py": code})
+    project("bert4keras==1.0", "import bert4keras")
+    assert cli(CREATE).status == 1
+    write({"settings.py": "import os\nos.environ['TF_KERAS'] = '1'\nos.environ['OTHER'] = '1'"})
+    assert cli(CREATE).status == 0

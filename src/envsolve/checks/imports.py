@@ -15,11 +15,11 @@ _SECONDS = 600
 _LONGEST_PROBLEM = 300
 
 
-def failed_imports(prefix: Path, modules: Sequence[str]) -> dict[str, str]:
+def failed_imports(prefix: Path, modules: Sequence[str], **variables: str) -> dict[str, str]:
     """Why each one failed. After a crash, a new Python goes on with the rest."""
     outcomes: dict[str, str | None] = {}
     while left := [module for module in modules if module not in outcomes]:
-        outcomes |= _run(prefix, left) or dict.fromkeys(left, "Python did not start")
+        outcomes |= _run(prefix, left, variables) or dict.fromkeys(left, "Python did not start")
     return {
         module: " ".join(problem.split())[:_LONGEST_PROBLEM]
         for module, problem in outcomes.items()
@@ -27,7 +27,7 @@ def failed_imports(prefix: Path, modules: Sequence[str]) -> dict[str, str]:
     }
 
 
-def _run(prefix: Path, modules: Sequence[str]) -> dict[str, str | None]:
+def _run(prefix: Path, modules: Sequence[str], variables: dict[str, str]) -> dict[str, str | None]:
     with tempfile.TemporaryDirectory(prefix="envsolve-", ignore_cleanup_errors=True) as folder:
         report = Path(folder, "report.jsonl")
         report.touch()
@@ -38,7 +38,7 @@ def _run(prefix: Path, modules: Sequence[str]) -> dict[str, str | None]:
             subprocess.run(
                 [python_in(prefix.absolute()), PAYLOADS / "imports.py", report, *modules],
                 cwd=folder,
-                env=environ,
+                env=environ | variables,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

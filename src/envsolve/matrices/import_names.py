@@ -47,3 +47,8 @@ def standard_modules() -> dict[str, str]:
     """Those that only some Pythons have, each with its range."""
     rows = read_rows("standard-modules.csv")
     return {name: row.optional("python") or "" for row in rows for name in row.words("modules")}
+
+
+@cache
+def import_variables() -> frozenset[str]:
+    return frozenset(row.words("name")[0] for row in read_rows("import-variables.csv"))

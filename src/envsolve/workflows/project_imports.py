@@ -41,7 +41,7 @@ def check_imports(
     blockers = code.blockers(target.plan.series) if target.plan.series not in code.series else ()
     lacking = {use.name: use for use in blockers if use.file not in code.outvoted}
     with reporter.task("Importing what the project imports"):
-        failed = failed_imports(prefix, ["tensorflow", *uses, *lacking])
+        failed = failed_imports(prefix, ["tensorflow", *uses, *lacking], **code.variables)
     causes, hints, problems = [], [], {}
     for each in reading.imports:
         if name := next((m for m in each.modules if m in failed), None):

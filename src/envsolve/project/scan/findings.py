@@ -40,5 +40,6 @@ class Source:
     pythons: list[tuple[int, str]] = field(default_factory=list)  # lines that need such a Python
     patched: list[str] = field(default_factory=list)  # names that the code gives TensorFlow
     aliases: Aliases = field(default_factory=dict)  # at its end
+    variables: dict[str, str] = field(default_factory=dict)  # that it sets for its imports
     for_both: bool = False  # it tests a flag that tells TensorFlow 1 from 2
     warning: str | None = None

@@ -47,6 +47,7 @@ class Scan:
     warnings: tuple[str, ...]
     needs: tuple[Need, ...] = field(repr=False)
     weights: Mapping[int, int] = field(repr=False)  # of the files that run on each set of series
+    variables: Mapping[str, str] = field(repr=False)  # that the code sets for its imports
     central: frozenset[str] = field(repr=False)  # the main script, and what the core imports
 
     @property

@@ -169,7 +169,7 @@ class _Project:
         pythons = list(self._pythons(set(outvoted)))
         python2 = {use.file: use.line for use in reversed(pythons) if use.series == "<3"}
         python_bounds = _python_bounds([use for use in pythons if use.series != "<3"])
-        core = sum(weight == CORE for weight in self.weights.values())
+        core = [source for source in self.sources if self.weights[source.file] == CORE]
         return Scan(
             series=tensorflow.names_of(series),
             uses_tensorflow=bool(files),
@@ -183,11 +183,12 @@ class _Project:
             python=",".join(use.series for use in python_bounds),
             python_bounds=python_bounds,
             python2=tuple(sorted(python2.items())),
-            python2_only=len(python2) * 3 >= core > 0,
+            python2_only=len(python2) * 3 >= len(core) > 0,
             files=len(self.sources),
             warnings=tuple(self.warnings),
             needs=tuple(need for file in files for need in file.needs),
             weights=votes,
+            variables={k: v for source in core for k, v in source.variables.items()},
             central=frozenset(self.central),
         )
 

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import sys
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 from envsolve.errors import BadInput
 from envsolve.files import decode
 from envsolve.matrices.api import api_table
-from envsolve.matrices.import_names import standard_modules, telling_names
+from envsolve.matrices.import_names import import_variables, standard_modules, telling_names
 from envsolve.model.versions import DOTTED
 from envsolve.project.scan import syntax
 from envsolve.project.scan.conditions import MAY_BE_A_CHECK, ONE_OR_TWO, Outcome, inlined, outcome
@@ -30,6 +31,9 @@ _BRANCHING = {
     *ast.stmt.__subclasses__(),
 }
 _BRANCHING -= {ast.Name, ast.Constant}
+_VARIABLE = re.compile(
+    r"""^(?:os\.)?environ(?:\[|\.setdefault\()["'](\w+)["'][], =]+["']([\w.]+)["']""", re.M
+)
 _SHORT_TRY = 3  # statements: a longer `try` with a broad `except` is not about a missing name
 
 
@@ -86,6 +90,8 @@ class _Reader:
         if parsed.error and not self.source.warning:
             where = f"{self.source.file}:{self.line_of(parsed.error[0])}"
             self.source.warning = f"{where} cannot be parsed: {parsed.error[1]}"
+        for name, value in _VARIABLE.findall(cell.text) if "environ" in cell.text else ():
+            self.source.variables |= {name: value} if name in import_variables() else {}
         if ":=" in cell.text:
             walrus = (n.lineno for n in ast.walk(parsed.tree) if isinstance(n, ast.NamedExpr))
             self.source.pythons += [(self.line_of(line), ">=3.8") for line in walrus]
