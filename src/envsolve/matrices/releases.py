@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from envsolve.matrices.table import Row, read_rows
@@ -30,6 +31,7 @@ class Span:
         return first if first == last else f"{first} to {last}" if last else f"{first} and later"
 
 
+@cache
 def _numbers(version: str) -> tuple[int, ...]:
     found = DOTTED.match(version)
     return tuple(map(int, found[0].split("."))) if found else ()

@@ -30,7 +30,11 @@ class Tables:
     @cached_property
     def versions(self) -> tuple[str, ...]:
         """Every release, newest first."""
-        return tuple(sorted(self._rows, key=Version, reverse=True))
+        return tuple(sorted(self._rows, key=self.parsed.__getitem__, reverse=True))
+
+    @cached_property
+    def parsed(self) -> dict[str, Version]:
+        return {version: Version(version) for version in self._rows}
 
     @cached_property
     def series(self) -> tuple[str, ...]:

@@ -86,15 +86,18 @@ def gpu_code(binary: Binary) -> needs.GpuCode:
 
 def runs_from_ptx(binary: Binary, situation: Situation) -> bool:
     """Whether some GPU would have no machine code."""
-    code = gpu_code(binary)
-    return not all(code.is_native(gpu.compute_capability or "0") for gpu in situation.gpus)
+    return bool(_without_machine_code(binary, situation))
 
 
 def is_untried(binary: Binary, situation: Situation) -> bool:
     """Whether some GPU would run from PTX that nobody has seen work there."""
-    code, unknown = gpu_code(binary), load().ptx_verdicts(binary.version, "unknown")
-    capabilities = (gpu.compute_capability or "0" for gpu in situation.gpus)
-    return any(major(cc) in unknown and not code.is_native(cc) for cc in capabilities)
+    capabilities = _without_machine_code(binary, situation)
+    return any(major(cc) in load().ptx_verdicts(binary.version, "unknown") for cc in capabilities)
+
+
+def _without_machine_code(binary: Binary, situation: Situation) -> list[str]:
+    capabilities = {gpu.compute_capability or "0" for gpu in situation.gpus}
+    return [cc for cc in capabilities if not gpu_code(binary).is_native(cc)]
 
 
 def host_needs(binary: Binary) -> Iterator[Need]:

@@ -79,7 +79,7 @@ def tensorflow_versions(text: str | None) -> tuple[str, ...]:
     if text is None:
         return tables.versions
     allowed = tensorflow_range(text)
-    if versions := tuple(allowed.filter(tables.versions)):
+    if versions := tuple(allowed.filter(tables.versions, key=tables.parsed.__getitem__)):
         return versions
     newest = tables.versions[0]
     if not overlaps(allowed, f"<={newest}"):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -89,17 +88,12 @@ def create(
         return _install(order, order.lock, target, reporter, show)
     if order.target:
         raise BadInput("--target chooses from a lock", hints=["add --lock, or leave it out"])
-    from envsolve.lock import locker
-
-    request, machine, network = order.request, order.machine, order.network
-    lock_here = partial(locker.lock_machine, request, machine, reporter=reporter, only_here=True)
-    lock = _installed_lock(order) or lock_here(network)
+    lock = _installed_lock(order) or _lock_here(order, reporter)
     try:
         return _install(order, lock, lock.targets[0], reporter, show)
     except MissingFile as missing:
         reporter.warn(f"{missing.message}; solving afresh with what the mirror has")
-        network = replace(network, refresh=True)
-        fresh = lock_here(network, use_shipped=False)
+        fresh = _lock_here(order, reporter, afresh=True)
         if fresh == lock:
             raise
         return _install(order, fresh, fresh.targets[0], reporter, show)
@@ -167,6 +161,15 @@ def _install(
             check(prefix)
         link_own_code(prefix, target, order.reading, reporter)
     return Environment(prefix, target, changed, verification)
+
+
+def _lock_here(order: Order, reporter: Reporter, *, afresh: bool = False) -> Lock:
+    from envsolve.lock.locker import lock_machine
+
+    network = replace(order.network, refresh=True) if afresh else order.network
+    return lock_machine(
+        order.request, order.machine, network, reporter, only_here=True, use_shipped=not afresh
+    )
 
 
 def _installed_lock(order: Order) -> Lock | None:
